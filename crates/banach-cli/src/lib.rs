@@ -1,0 +1,1 @@
+//! The banach command: fit, inspect and export small kernel models.

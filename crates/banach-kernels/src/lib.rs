@@ -1,0 +1,1 @@
+//! Kernel families with tiled SIMD evaluation.

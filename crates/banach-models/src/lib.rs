@@ -1,0 +1,1 @@
+//! Small kernel models: estimators, preprocessing and model selection.

@@ -1,0 +1,1 @@
+//! Sequence, measure and kernel spaces with their norms and pairings.
