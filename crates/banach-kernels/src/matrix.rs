@@ -1,0 +1,167 @@
+//! Kernel matrices and sums of kernels, tile by tile on all cores.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+use rayon::prelude::*;
+
+use crate::tile::{Frame, Panel, TILE, tile_ranges};
+use crate::{Kernel, KernelError, Rows};
+
+/// Centres with a kernel each, laid out once for evaluation at any rows.
+#[derive(Clone, Debug)]
+pub struct KernelSum<'a> {
+    kernels: Vec<Kernel>,
+    centres: Rows<'a>,
+    frame: Frame,
+    panels: Vec<Panel>,
+}
+
+impl<'a> KernelSum<'a> {
+    /// Term j is `kernels[j]` at centre j. The kernels are all radial, or none is.
+    pub fn new(kernels: Vec<Kernel>, centres: Rows<'a>) -> Result<Self, KernelError> {
+        KernelError::check_shape("kernels", centres.len(), kernels.len())?;
+        let radial = kernels.iter().filter(|kernel| kernel.is_radial()).count();
+        if radial > 0 {
+            KernelError::check_shape("radial kernels", kernels.len(), radial)?;
+        }
+        let frame = Frame::new(&centres, radial > 0);
+        let panels = tile_ranges(centres.len())
+            .into_par_iter()
+            .map(|range| frame.panel(&centres, range))
+            .collect();
+        Ok(Self {
+            kernels,
+            centres,
+            frame,
+            panels,
+        })
+    }
+
+    /// Writes kⱼ(xᵢ, zⱼ) to `out`, rows × terms.
+    pub fn fill(&self, rows: &Rows<'_>, out: MatMut<'_, f64>) -> Result<(), KernelError> {
+        KernelError::check_shape("terms", self.kernels.len(), out.ncols())?;
+        self.for_each_tile(rows, out, |tile, terms, out| {
+            out.subcols_mut(terms, tile.ncols()).copy_from(tile)
+        })
+    }
+
+    /// Σⱼ kⱼ(xᵢ, zⱼ) `weights[j]`, rows × outputs, without ever holding the kernel matrix.
+    pub fn apply(
+        &self,
+        rows: &Rows<'_>,
+        weights: MatRef<'_, f64>,
+    ) -> Result<Mat<f64>, KernelError> {
+        KernelError::check_shape("rows of weights", self.kernels.len(), weights.nrows())?;
+        let mut sums = Mat::zeros(rows.len(), weights.ncols());
+        self.for_each_tile(rows, sums.as_mut(), |tile, terms, out| {
+            matmul(
+                out,
+                Accum::Add,
+                tile,
+                weights.subrows(terms, tile.ncols()),
+                1.0,
+                Par::Seq,
+            );
+        })?;
+        Ok(sums)
+    }
+
+    /// Calls `consume(tile, its first term, its rows of out)`, in the order of the terms.
+    fn for_each_tile(
+        &self,
+        rows: &Rows<'_>,
+        out: MatMut<'_, f64>,
+        consume: impl Fn(MatRef<'_, f64>, usize, MatMut<'_, f64>) + Sync,
+    ) -> Result<(), KernelError> {
+        KernelError::check_shape("features", self.centres.features(), rows.features())?;
+        KernelError::check_shape("rows", rows.len(), out.nrows())?;
+        if rows.is_empty() || self.panels.is_empty() {
+            return Ok(());
+        }
+        let scratch = || vec![0.0; TILE.min(rows.len()) * TILE.min(self.kernels.len())];
+        out.par_row_chunks_mut(TILE).enumerate().for_each_init(
+            scratch,
+            |scratch, (block, mut out)| {
+                let x = self
+                    .frame
+                    .panel(rows, block * TILE..block * TILE + out.nrows());
+                for z in &self.panels {
+                    consume(
+                        self.tile((rows, &x), z, scratch),
+                        z.range.start,
+                        out.as_mut(),
+                    );
+                }
+            },
+        );
+        Ok(())
+    }
+
+    fn tile<'s>(
+        &self,
+        x: (&Rows<'_>, &Panel),
+        z: &Panel,
+        scratch: &'s mut [f64],
+    ) -> MatRef<'s, f64> {
+        self.frame
+            .tile(x, (&self.centres, z), scratch, |term, column| {
+                self.kernels[term].finish(column)
+            });
+        let (height, width) = (x.1.range.len(), z.range.len());
+        MatRef::from_column_major_slice(&scratch[..height * width], height, width)
+    }
+}
+
+/// Writes k(xᵢ, zⱼ) to `out`, rows × centres.
+pub fn fill_kernel_matrix(
+    kernel: Kernel,
+    rows: &Rows<'_>,
+    centres: &Rows<'_>,
+    out: MatMut<'_, f64>,
+) -> Result<(), KernelError> {
+    KernelSum::new(vec![kernel; centres.len()], centres.view())?.fill(rows, out)
+}
+
+/// The matrix k(xᵢ, zⱼ), rows × centres.
+pub fn kernel_matrix(
+    kernel: Kernel,
+    rows: &Rows<'_>,
+    centres: &Rows<'_>,
+) -> Result<Mat<f64>, KernelError> {
+    let mut matrix = Mat::zeros(rows.len(), centres.len());
+    fill_kernel_matrix(kernel, rows, centres, matrix.as_mut())?;
+    Ok(matrix)
+}
+
+/// The symmetric matrix k(xᵢ, xⱼ), for half the work of [`kernel_matrix`].
+pub fn gram_matrix(kernel: Kernel, rows: &Rows<'_>) -> Mat<f64> {
+    let mut matrix = Mat::zeros(rows.len(), rows.len());
+    let sum =
+        KernelSum::new(vec![kernel; rows.len()], rows.view()).expect("one kernel for each row");
+    // Cut out each tile on or below the diagonal together with its mirror image.
+    let mut jobs = Vec::new();
+    let mut rest = matrix.as_mut();
+    for (index, z) in sum.panels.iter().enumerate() {
+        let (corner, mut right, mut below, remainder) =
+            rest.split_at_mut(z.range.len(), z.range.len());
+        jobs.push((z, z, corner, None));
+        for x in &sum.panels[index + 1..] {
+            let (tile, mirror);
+            (tile, below) = below.split_at_row_mut(x.range.len());
+            (mirror, right) = right.split_at_col_mut(x.range.len());
+            jobs.push((x, z, tile, Some(mirror)));
+        }
+        rest = remainder;
+    }
+    let scratch = || vec![0.0; TILE.min(rows.len()).pow(2)];
+    jobs.into_par_iter()
+        .for_each_init(scratch, |scratch, (x, z, mut out, mirror)| {
+            let tile = sum.tile((rows, x), z, scratch);
+            out.copy_from(tile);
+            match mirror {
+                Some(mut mirror) => mirror.copy_from(tile.transpose()),
+                None => out.copy_from_strict_triangular_upper(tile.transpose()),
+            }
+        });
+    matrix
+}

@@ -1,0 +1,72 @@
+//! How a solve ended, and what it proved.
+
+use serde::{Deserialize, Serialize};
+
+/// How a solve ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The gap is within the tolerance.
+    Optimal,
+    /// The weights are optimal for the chosen atoms, but better atoms may exist.
+    Local,
+    /// Rounding stops the gap short of the tolerance.
+    Stalled,
+    /// The limit on iterations came first.
+    IterationLimit,
+    /// The limit on time came first.
+    TimeLimit,
+    /// The observer asked to stop.
+    Interrupted,
+}
+
+impl Status {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Optimal => "optimal",
+            Self::Local => "local",
+            Self::Stalled => "stalled",
+            Self::IterationLimit => "iteration-limit",
+            Self::TimeLimit => "time-limit",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+/// Two numbers that enclose the optimal value.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Certificate {
+    /// The objective of the returned solution.
+    pub objective: f64,
+    /// The value of a feasible dual vector, which no solution can beat.
+    pub dual_bound: f64,
+    /// How the solve ended.
+    pub status: Status,
+}
+
+impl Certificate {
+    /// A certificate from its parts.
+    pub fn new(objective: f64, dual_bound: f64, status: Status) -> Self {
+        Self {
+            objective,
+            dual_bound,
+            status,
+        }
+    }
+
+    /// (objective − dual bound) / objective. Rounding can put the bound just above, which gives 0.
+    pub fn gap(&self) -> f64 {
+        relative_gap(self.objective, self.dual_bound)
+    }
+}
+
+pub(crate) fn relative_gap(objective: f64, dual_bound: f64) -> f64 {
+    if objective <= dual_bound {
+        0.0
+    } else {
+        (objective - dual_bound) / objective.abs()
+    }
+}

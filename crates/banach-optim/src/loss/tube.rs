@@ -1,0 +1,104 @@
+//! Piecewise-linear losses, which are zero on an interval and linear on each side of it.
+
+use super::{DOMAIN_ROUNDING, Loss};
+
+/// The loss `below` · max(0, `lower` − t) + `above` · max(0, t − `upper`).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tube {
+    /// Where the zero set starts, or −∞.
+    pub lower: f64,
+    /// Where it ends, or +∞.
+    pub upper: f64,
+    /// The cost of a unit below the tube.
+    pub below: f64,
+    /// The cost of a unit above it.
+    pub above: f64,
+}
+
+impl Tube {
+    /// A tube from `lower` to `upper`. An infinite end has no cost.
+    pub fn new(lower: f64, upper: f64, below: f64, above: f64) -> Self {
+        let cost = |end: f64, cost| if end.is_finite() { cost } else { 0.0 };
+        Self {
+            lower,
+            upper,
+            below: cost(lower, below),
+            above: cost(upper, above),
+        }
+    }
+
+    /// The loss at the score t.
+    pub fn value(&self, t: f64) -> f64 {
+        self.below * (self.lower - t).max(0.0) + self.above * (t - self.upper).max(0.0)
+    }
+
+    /// A subgradient at t.
+    pub fn slope(&self, t: f64) -> f64 {
+        if t < self.lower {
+            -self.below
+        } else if t > self.upper {
+            self.above
+        } else {
+            0.0
+        }
+    }
+
+    /// The conjugate at the slope s.
+    pub fn conjugate(&self, s: f64) -> f64 {
+        let margin = 1.0 + DOMAIN_ROUNDING;
+        if s == 0.0 {
+            0.0
+        } else if (-self.below * margin..=self.above * margin).contains(&s) {
+            s * if s < 0.0 { self.lower } else { self.upper }
+        } else {
+            f64::INFINITY
+        }
+    }
+}
+
+/// A loss that is its [`Tube`] and nothing more.
+pub(crate) trait TubeLoss: Sync {
+    fn tube_at(&self, y: f64) -> Tube;
+}
+
+impl<T: TubeLoss> Loss for T {
+    fn value(&self, y: f64, t: f64) -> f64 {
+        self.tube_at(y).value(t)
+    }
+
+    fn slope(&self, y: f64, t: f64) -> f64 {
+        self.tube_at(y).slope(t)
+    }
+
+    fn curvature(&self, _y: f64, _t: f64) -> f64 {
+        0.0
+    }
+
+    fn conjugate(&self, y: f64, s: f64) -> f64 {
+        self.tube_at(y).conjugate(s)
+    }
+
+    fn tube(&self, y: f64) -> Option<Tube> {
+        Some(self.tube_at(y))
+    }
+}
+
+/// max(0, |t − y| − ε). At ε = 0 it is the absolute error.
+#[derive(Clone, Copy, Debug)]
+pub struct EpsilonInsensitive {
+    epsilon: f64,
+}
+
+impl EpsilonInsensitive {
+    /// The loss that ignores errors up to `epsilon`.
+    pub fn new(epsilon: f64) -> Self {
+        Self { epsilon }
+    }
+}
+
+impl TubeLoss for EpsilonInsensitive {
+    fn tube_at(&self, y: f64) -> Tube {
+        Tube::new(y - self.epsilon, y + self.epsilon, 1.0, 1.0)
+    }
+}

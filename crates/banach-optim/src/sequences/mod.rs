@@ -1,0 +1,1 @@
+//! Interpolation and regularisation in sequence spaces.
