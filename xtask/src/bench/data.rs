@@ -1,0 +1,194 @@
+//! The data that comparisons run on, described so that our command and the peers read the same rows.
+
+use super::Bench;
+use crate::mnist;
+use anyhow::{Context, Result};
+use serde::Serialize;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase", tag = "kind")]
+pub enum Format {
+    Idx,
+    Libsvm,
+    /// `target` counts columns from 1.
+    Delimited {
+        separator: char,
+        header: bool,
+        target: usize,
+    },
+}
+
+/// Files of training and test rows. Put it in a peer's job as `"data"`.
+#[derive(Clone, Serialize)]
+pub struct Data {
+    pub train: PathBuf,
+    pub test: Option<PathBuf>,
+    pub labels: Option<PathBuf>,
+    pub test_labels: Option<PathBuf>,
+    pub format: Format,
+    pub regression: bool,
+}
+
+impl Data {
+    /// The bundled 8,141 + 2,037 sevens and nines.
+    pub fn mnist_pair() -> Self {
+        Self::idx(&mnist::bundled_folder())
+    }
+
+    fn idx(folder: &Path) -> Self {
+        let [train, labels, test, test_labels] = mnist::paths(folder);
+        let (test, labels, test_labels) = (Some(test), Some(labels), Some(test_labels));
+        Self {
+            train,
+            test,
+            labels,
+            test_labels,
+            format: Format::Idx,
+            regression: false,
+        }
+    }
+
+    /// One file, with no test rows.
+    pub fn file(train: PathBuf, format: Format, regression: bool) -> Self {
+        Self {
+            train,
+            test: None,
+            labels: None,
+            test_labels: None,
+            format,
+            regression,
+        }
+    }
+
+    /// The same training rows, with nothing to score.
+    pub fn without_test(self) -> Self {
+        Self {
+            test: None,
+            test_labels: None,
+            ..self
+        }
+    }
+
+    /// What `banach fit` needs to find the rows and their targets.
+    pub fn arguments(&self) -> Vec<OsString> {
+        let mut arguments = vec![self.train.clone().into()];
+        for (flag, path) in [
+            ("--test", &self.test),
+            ("--labels", &self.labels),
+            ("--test-labels", &self.test_labels),
+        ] {
+            arguments.extend(path.iter().flat_map(|path| [flag.into(), path.into()]));
+        }
+        if let Format::Delimited { target, .. } = self.format {
+            arguments.extend(["--target".into(), target.to_string().into()]);
+        }
+        arguments
+    }
+}
+
+/// A public table: its name, its file, its format, whether it is a regression, and where to get it.
+type Public = (&'static str, &'static str, Format, bool, &'static str);
+
+const LIBSVM_DATA: &str = "the binary classification page of the LIBSVM data sets";
+
+const fn csv(header: bool, target: usize) -> Format {
+    Format::Delimited {
+        separator: ',',
+        header,
+        target,
+    }
+}
+
+#[rustfmt::skip]
+const PUBLIC: [Public; 11] = [
+    ("heart_scale", "heart_scale", Format::Libsvm, false, "LIBSVM's source distribution"),
+    ("svmguide1", "svmguide1", Format::Libsvm, false, LIBSVM_DATA),
+    ("a9a", "a9a", Format::Libsvm, false, LIBSVM_DATA),
+    ("banana", "banana.csv", csv(false, 1), false, "the benchmarks of Rätsch, Onoda and Müller"),
+    ("phoneme", "phoneme.csv", csv(false, 6), false, "the ELENA project's databases"),
+    ("spambase", "spambase.data", csv(false, 58), false, "the UCI repository: Spambase"),
+    ("letter", "letterdata.csv", csv(true, 1), false, "the UCI repository: Letter Recognition"),
+    ("abalone", "abalone.csv", csv(false, 9), true, "the UCI repository: Abalone"),
+    ("concrete", "concrete.csv", csv(true, 9), true, "the UCI repository: Concrete Compressive Strength"),
+    ("airfoil", "airfoil_self_noise.dat", Format::Delimited { separator: '\t', header: true, target: 6 }, true,
+        "the UCI repository: Airfoil Self-Noise"),
+    ("mcycle", "mcycle.csv", csv(true, 2), true, "R's MASS package"),
+];
+
+/// The tables that come with a test file, named as they are with `.t` added.
+const WITH_TEST_FILE: [&str; 2] = ["svmguide1", "a9a"];
+
+impl Bench {
+    /// All 60,000 + 10,000 images of the ten digits.
+    pub fn mnist(&self) -> Result<Data> {
+        Ok(Data::idx(&self.options.mnist.whole_folder()?))
+    }
+
+    /// Every row of a public table's main file, such as `concrete` or `a9a`, with no test rows.
+    pub fn whole_table(&self, name: &str) -> Result<Data> {
+        let known = PUBLIC.into_iter().find(|table| table.0 == name);
+        let (_, file, format, regression, source) =
+            known.with_context(|| format!("no table is called {name}"))?;
+        let path = self
+            .options
+            .data
+            .as_ref()
+            .map(|folder| folder.join(file))
+            .filter(|path| path.exists());
+        let path = path.with_context(|| {
+            format!("--data must name a folder with {file}, from {source} (docs/reproduce.md gives its layout)")
+        })?;
+        Ok(Data::file(path, format, regression))
+    }
+
+    /// A public table with its test file, or else with every fourth row held out.
+    pub fn table(&self, name: &str) -> Result<Data> {
+        let whole = self.whole_table(name)?;
+        if WITH_TEST_FILE.contains(&name) {
+            return Ok(Data {
+                test: Some(whole.train.with_extension("t")),
+                ..whole
+            });
+        }
+        let header = matches!(whole.format, Format::Delimited { header: true, .. });
+        let [train_rows, test_rows] = split(&fs::read_to_string(&whole.train)?, header);
+        let file = whole.train.file_name().unwrap_or_default().display();
+        let (train, test) = (
+            self.scratch(&format!("train-{file}")),
+            self.scratch(&format!("test-{file}")),
+        );
+        fs::write(&train, train_rows)?;
+        fs::write(&test, test_rows)?;
+        Ok(Data {
+            train,
+            test: Some(test),
+            ..whole
+        })
+    }
+}
+
+/// Training and test text. Row i, counted from 0 below the header, is a test row if i mod 4 = 3.
+fn split(text: &str, header: bool) -> [String; 2] {
+    let mut lines = text.lines().map(|line| format!("{line}\n"));
+    let header: String = lines.by_ref().take(header.into()).collect();
+    let mut parts = [header.clone(), header];
+    for (i, line) in lines.enumerate() {
+        parts[usize::from(i % 4 == 3)] += &line;
+    }
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_fourth_row_below_the_header_is_held_out() {
+        assert_eq!(
+            super::split("h\r\n0\r\n1\r\n2\r\n3\r\n4", true),
+            ["h\n0\n1\n2\n4\n", "h\n3\n"]
+        );
+        assert_eq!(super::split("0\n1\n2\n3\n", false), ["0\n1\n2\n", "3\n"]);
+    }
+}

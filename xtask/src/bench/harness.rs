@@ -1,0 +1,249 @@
+//! What comparisons share: running our command, running a peer, and the unit of time.
+
+use super::data::Data;
+use super::report::time;
+use super::{Options, child};
+use crate::workspace;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use std::cell::OnceCell;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+use tempfile::TempDir;
+
+/// The state of one `cargo xtask bench`. Each tool is built or measured when first needed.
+pub struct Bench {
+    pub(super) options: Options,
+    scratch: TempDir,
+    banach: OnceCell<PathBuf>,
+    python: OnceCell<PathBuf>,
+    libsvm_pair: OnceCell<Peer>,
+}
+
+/// A finished run of one of our programs.
+pub struct Ours {
+    pub stdout: String,
+    /// Wall time of the whole process, reading of files included.
+    pub seconds: f64,
+    /// The most resident memory, where the system says (Linux).
+    pub peak_bytes: Option<u64>,
+}
+
+impl Ours {
+    /// The report that `--json` printed.
+    pub fn json(&self) -> Result<Value> {
+        serde_json::from_str(&self.stdout).context("the command printed no JSON")
+    }
+
+    /// A number of that report, by JSON pointer: `/gap`, `/test/accuracy`.
+    pub fn number(&self, pointer: &str) -> Result<f64> {
+        number(&self.json()?, pointer)
+    }
+}
+
+/// A run of a peer.
+pub struct Peer {
+    /// What its script reported; null if it was stopped.
+    pub json: Value,
+    /// The time of the work compared, without imports or loading; the cap if it was stopped.
+    pub seconds: f64,
+    pub stopped: bool,
+}
+
+impl Peer {
+    /// A number of its report, by JSON pointer.
+    pub fn number(&self, pointer: &str) -> Result<f64> {
+        ensure!(
+            !self.stopped,
+            "the peer was stopped after {}; raise --peer-cap",
+            time(self.seconds)
+        );
+        number(&self.json, pointer)
+    }
+
+    /// Whether it needs more than `seconds`. `None` if it was stopped before that.
+    pub fn took_over(&self, seconds: f64) -> Option<bool> {
+        let over = self.seconds > seconds;
+        (over || !self.stopped).then_some(over)
+    }
+
+    /// Its time as text.
+    pub fn time(&self) -> String {
+        if self.stopped {
+            format!("over {} (stopped)", time(self.seconds))
+        } else {
+            time(self.seconds)
+        }
+    }
+}
+
+fn number(report: &Value, pointer: &str) -> Result<f64> {
+    report
+        .pointer(pointer)
+        .and_then(Value::as_f64)
+        .with_context(|| format!("no number at {pointer} in {report}"))
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}
+
+/// Runs a step of setting up, in view of the user.
+fn prepare(command: &mut Command) -> Result<()> {
+    let status = command
+        .stdout(std::io::stderr())
+        .status()
+        .with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}
+
+impl Bench {
+    pub(super) fn new(options: Options) -> Result<Self> {
+        Ok(Self {
+            scratch: tempfile::tempdir()?,
+            banach: options
+                .banach
+                .clone()
+                .map_or_else(OnceCell::new, OnceCell::from),
+            python: options
+                .python
+                .clone()
+                .map_or_else(OnceCell::new, OnceCell::from),
+            libsvm_pair: OnceCell::new(),
+            options,
+        })
+    }
+
+    /// A path in a folder that is removed after the run.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    /// Times `banach` with these arguments.
+    pub fn banach(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Ours> {
+        let program = once(&self.banach, || {
+            let target = workspace().join("target");
+            let build = [
+                "build",
+                "--release",
+                "--package",
+                "banach-cli",
+                "--target-dir",
+            ];
+            prepare(
+                Command::new(env!("CARGO"))
+                    .args(build)
+                    .arg(&target)
+                    .current_dir(workspace()),
+            )?;
+            Ok(target.join("release/banach"))
+        })?;
+        self.ours(Command::new(program).args(arguments))
+    }
+
+    /// Times any program of ours.
+    pub fn ours(&self, command: &mut Command) -> Result<Ours> {
+        let child::Finished {
+            stdout,
+            seconds,
+            peak_bytes,
+            ..
+        } = child::run(command, Duration::MAX)?;
+        Ok(Ours {
+            stdout,
+            seconds,
+            peak_bytes,
+        })
+    }
+
+    /// Times `banach fit --json` on `data`, with `settings` as one would type them.
+    /// The model goes to [`model`](Self::model).
+    pub fn fit(&self, data: &Data, settings: &str) -> Result<Ours> {
+        let mut arguments = vec![
+            "fit".into(),
+            "--json".into(),
+            "-o".into(),
+            self.model().into(),
+        ];
+        arguments.extend(data.arguments());
+        arguments.extend(settings.split_whitespace().map(Into::into));
+        self.banach(arguments)
+    }
+
+    /// The model of the latest [`fit`](Self::fit).
+    pub fn model(&self) -> PathBuf {
+        self.scratch("model.banach")
+    }
+
+    /// Runs `xtask/peers/SCRIPT.py` on `job`. `common.py` there describes the exchange.
+    pub fn peer(&self, script: &str, job: Value) -> Result<Peer> {
+        let cap = self.options.peer_cap;
+        let mut command = Command::new(once(&self.python, install_peers)?);
+        command
+            .arg(workspace().join(format!("xtask/peers/{script}.py")))
+            .arg(job.to_string());
+        // Where these are set, they can hold the peers' BLAS to slower kernels than the CPU has.
+        command
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE");
+        let run = child::run(&mut command, Duration::from_secs(cap.into()))?;
+        let last_line = run.stdout.lines().last().unwrap_or_default();
+        if run.stopped {
+            ensure!(
+                last_line == "timing",
+                "{script}.py was stopped outside its timed work; raise --peer-cap"
+            );
+            return Ok(Peer {
+                json: Value::Null,
+                seconds: cap.into(),
+                stopped: true,
+            });
+        }
+        let json = serde_json::from_str(last_line)
+            .with_context(|| format!("{script}.py printed no report"))?;
+        Ok(Peer {
+            seconds: number(&json, "/seconds")?,
+            json,
+            stopped: false,
+        })
+    }
+
+    /// LIBSVM on the MNIST pair at C = 10 and μ = 4.8, run once.
+    pub fn libsvm_pair(&self) -> Result<&Peer> {
+        let job = json!({"data": Data::mnist_pair(), "C": 10, "gamma": 1.0 / (2.0 * 4.8 * 4.8)});
+        once(&self.libsvm_pair, || self.peer("svm", job))
+    }
+
+    /// The seconds of that fit: "one LIBSVM fit", the unit of many targets.
+    pub fn libsvm_fit(&self) -> Result<f64> {
+        self.libsvm_pair()?.number("/seconds")
+    }
+}
+
+/// Makes a virtual environment with the peers, and returns its interpreter.
+fn install_peers() -> Result<PathBuf> {
+    let environment = workspace().join("target/peers");
+    let (system, inside) = if cfg!(windows) {
+        ("python", "Scripts/python.exe")
+    } else {
+        ("python3", "bin/python")
+    };
+    let python = environment.join(inside);
+    if !python.exists() {
+        prepare(Command::new(system).args(["-m", "venv"]).arg(&environment))?;
+    }
+    let requirements = workspace().join("xtask/peers/requirements.txt");
+    prepare(
+        Command::new(&python)
+            .args(["-m", "pip", "install", "--quiet", "-r"])
+            .arg(requirements),
+    )?;
+    Ok(python)
+}

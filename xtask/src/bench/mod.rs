@@ -1,0 +1,65 @@
+//! `cargo xtask bench`: our times and scores beside the peers', against the project's targets.
+
+mod child;
+mod data;
+mod free;
+mod gtv;
+mod harness;
+mod report;
+
+use crate::mnist;
+use crate::output::Output;
+use crate::task::{self, Task};
+use anyhow::Result;
+use harness::Bench;
+use report::{Report, Row};
+use std::path::PathBuf;
+
+/// A comparison measures both sides, and returns a row for each of its targets.
+pub type Comparison = Task<fn(&Bench) -> Result<Vec<Row>>>;
+
+pub fn comparisons() -> Vec<Comparison> {
+    [gtv::comparisons(), free::comparisons()]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The comparisons to run, from the list below; all by default
+    names: Vec<String>,
+    /// Where results accumulate [default: results/ in the checkout]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The folder of public tables; a comparison that misses one says where to get it
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// An interpreter that has the peers [default: install them under target/]
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+    /// The command to time [default: a release build of this checkout]
+    #[arg(long, value_name = "PATH")]
+    banach: Option<PathBuf>,
+    /// Stop a peer's fit after this long, and report its time as a lower bound
+    #[arg(long, value_name = "SECONDS", default_value_t = 300)]
+    peer_cap: u32,
+    #[command(flatten)]
+    mnist: mnist::Source,
+}
+
+pub fn run(options: Options) -> Result<()> {
+    let chosen = task::select(comparisons(), &options.names)?;
+    let out = Output::new(options.out.clone())?;
+    let mut report = Report::open(&out)?;
+    let bench = Bench::new(options)?;
+    let outcome = task::run_all(&chosen, |comparison| {
+        let rows = (comparison.run)(&bench)?;
+        report.record(comparison.name, rows, &out)
+    });
+    eprintln!(
+        "All results so far are in {}",
+        out.folder().join("bench.md").display()
+    );
+    outcome
+}

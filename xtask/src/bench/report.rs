@@ -1,0 +1,121 @@
+//! The table of targets, which grows from one run to the next.
+
+use crate::output::{Output, table};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// One target and what was measured against it.
+#[derive(Serialize, Deserialize)]
+pub struct Row {
+    what: String,
+    target: String,
+    ours: String,
+    peer: String,
+    /// `None` when a peer was stopped too early to tell.
+    met: Option<bool>,
+}
+
+impl Row {
+    /// `met` is a `bool`, or an `Option<bool>` from [`Peer::took_over`](super::harness::Peer::took_over).
+    pub fn new(
+        what: impl Into<String>,
+        target: impl Into<String>,
+        ours: impl Into<String>,
+        peer: impl Into<String>,
+        met: impl Into<Option<bool>>,
+    ) -> Self {
+        Self {
+            what: what.into(),
+            target: target.into(),
+            ours: ours.into(),
+            peer: peer.into(),
+            met: met.into(),
+        }
+    }
+}
+
+/// A duration to three digits, with its unit.
+pub fn time(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let (size, unit) = units
+        .into_iter()
+        .find(|unit| seconds >= unit.0)
+        .unwrap_or((1e-9, "ns"));
+    let value = seconds / size;
+    format!(
+        "{value:.*} {unit}",
+        usize::from(value < 100.0) + usize::from(value < 10.0)
+    )
+}
+
+/// The latest rows of each comparison.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Report(BTreeMap<String, Vec<Row>>);
+
+impl Report {
+    pub fn open(out: &Output) -> Result<Self> {
+        Ok(out.earlier("bench")?.unwrap_or_default())
+    }
+
+    /// Prints a comparison's rows, and saves them in place of its earlier ones.
+    pub fn record(&mut self, name: &str, rows: Vec<Row>, out: &Output) -> Result<()> {
+        self.0.insert(name.to_owned(), rows);
+        println!("{}", self.markdown(&[name]));
+        let names: Vec<_> = super::comparisons()
+            .iter()
+            .map(|comparison| comparison.name)
+            .collect();
+        let introduction =
+            "Written by `cargo xtask bench`. Both sides of a row come from the same run.";
+        out.json("bench", self)?;
+        out.write(
+            "bench.md",
+            &format!(
+                "# Benchmarks\n\n{introduction}\n\n{}",
+                self.markdown(&names)
+            ),
+        )
+    }
+
+    fn markdown(&self, names: &[&str]) -> String {
+        let rows = names.iter().flat_map(|&name| {
+            self.0.get(name).into_iter().flatten().map(move |row| {
+                let verdict = row
+                    .met
+                    .map_or("undecided", |met| if met { "met" } else { "**missed**" });
+                [name, &row.what, &row.target, &row.ours, &row.peer, verdict]
+                    .map(str::to_owned)
+                    .into()
+            })
+        });
+        table(
+            &["comparison", "what", "target", "ours", "peer", "result"],
+            rows,
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_accumulate_and_a_repeat_replaces_its_rows() {
+        let folder = tempfile::tempdir().unwrap();
+        let out = Output::new(Some(folder.path().to_owned())).unwrap();
+        for (name, met) in [("a", None), ("b", None), ("a", Some(false))] {
+            let row = Row::new("x", "y", time(0.01234), time(123.4), met);
+            Report::open(&out)
+                .unwrap()
+                .record(name, vec![row], &out)
+                .unwrap();
+        }
+        insta::assert_snapshot!(Report::open(&out).unwrap().markdown(&["a", "b"]), @r"
+        | comparison | what | target | ours    | peer  | result     |
+        | ---------- | ---- | ------ | ------- | ----- | ---------- |
+        | a          | x    | y      | 12.3 ms | 123 s | **missed** |
+        | b          | x    | y      | 12.3 ms | 123 s | undecided  |
+        ");
+    }
+}

@@ -1,0 +1,7 @@
+//! Experiments with free centres.
+
+use super::Experiment;
+
+pub fn experiments() -> Vec<Experiment> {
+    Vec::new()
+}
