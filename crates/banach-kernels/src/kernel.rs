@@ -62,6 +62,47 @@ impl Kernel {
         matches!(self.0, Form::Radial { .. })
     }
 
+    /// Whether it is the Green's function of an operator L, so that ‖a‖₁ is the gTV norm ‖Lf‖.
+    pub fn is_admissible(&self) -> bool {
+        matches!(self.0, Form::Radial { family, .. } if family.profile().is_admissible())
+    }
+
+    /// The frequency response L̂(ω) of the operator whose Green's function this is, where it has a
+    /// closed form. It is the reciprocal of ∫ k(x, 0) exp(−iωᵀx) dx.
+    pub fn frequency_response(&self, frequency: &[f64]) -> Option<f64> {
+        let Form::Radial { family, width } = self.0 else {
+            return None;
+        };
+        let (omega, dimension) = (Row::Dense(frequency), frequency.len());
+        let response = family
+            .profile()
+            .frequency_response(width * omega.dot(omega).sqrt(), dimension)?;
+        Some(response / width.powf(dimension as f64))
+    }
+
+    /// The gradient of k(x, z) in z, which is 0 at a cusp.
+    pub fn gradient(&self, x: &[f64], z: &[f64]) -> Result<Vec<f64>, KernelError> {
+        KernelError::check_shape("features", x.len(), z.len())?;
+        let factor = match self.0 {
+            Form::Radial { family, width } => {
+                let (squared, mut slope) = (width * width, [0.0]);
+                let s = Row::Dense(x).squared_distance(Row::Dense(z)) / squared;
+                family.profile().apply_with_slopes(&mut [s], &mut slope);
+                return Ok(x
+                    .iter()
+                    .zip(z)
+                    .map(|(x, z)| 2.0 * slope[0] * (z - x) / squared)
+                    .collect());
+            }
+            Form::Polynomial { degree, offset } => {
+                f64::from(degree)
+                    * (Row::Dense(x).dot(Row::Dense(z)) + offset).powi(degree as i32 - 1)
+            }
+            Form::Linear => 1.0,
+        };
+        Ok(x.iter().map(|x| factor * x).collect())
+    }
+
     /// Turns squared distances (for a radial kernel) or inner products into kernel values.
     pub(crate) fn finish(&self, values: &mut [f64]) {
         match self.0 {

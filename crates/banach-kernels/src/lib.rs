@@ -1,8 +1,9 @@
-//! Kernel families with tiled SIMD evaluation.
+#![doc = include_str!("../README.md")]
 
 mod error;
 mod family;
 mod kernel;
+mod mapped;
 mod matrix;
 mod point;
 mod rows;
@@ -10,8 +11,9 @@ pub mod simd;
 mod tile;
 
 pub use error::KernelError;
-pub use family::{Family, Profile};
+pub use family::{ClosedForm, ExpPower, Family, Matern, Profile};
 pub use kernel::{Form, Kernel};
+pub use mapped::MappedKernel;
 pub use matrix::{KernelSum, fill_kernel_matrix, gram_matrix, kernel_matrix};
 pub use point::PointSum;
 pub use rows::{Row, Rows};
