@@ -27,38 +27,63 @@ pub fn folds(samples: &Samples<'_>, count: usize, seed: u64) -> Vec<Fold> {
     rng.shuffle(&mut rows);
     let strata = strata(samples, &rows, count);
     let mut stratum_sizes = vec![0; strata.iter().max().map_or(0, |last| last + 1)];
-    strata.iter().for_each(|&stratum| stratum_sizes[stratum] += 1);
+    strata
+        .iter()
+        .for_each(|&stratum| stratum_sizes[stratum] += 1);
 
     let mut by_group = BTreeMap::new();
     let groups: Vec<&[usize]> = match samples.groups() {
         None => rows.chunks(1).collect(),
         Some(groups) => {
-            rows.iter().for_each(|&row| by_group.entry(groups[row]).or_insert_with(Vec::new).push(row));
+            rows.iter().for_each(|&row| {
+                by_group
+                    .entry(groups[row])
+                    .or_insert_with(Vec::new)
+                    .push(row)
+            });
             let mut groups: Vec<_> = by_group.values().map(Vec::as_slice).collect();
             rng.shuffle(&mut groups);
             groups
         }
     };
-    let rarest = |group: &[usize]| group.iter().map(|&row| (stratum_sizes[strata[row]], strata[row])).min().unwrap_or_default();
-    let mut groups: Vec<_> = groups.into_iter().map(|group| (group, rarest(group))).collect();
+    let rarest = |group: &[usize]| {
+        group
+            .iter()
+            .map(|&row| (stratum_sizes[strata[row]], strata[row]))
+            .min()
+            .unwrap_or_default()
+    };
+    let mut groups: Vec<_> = groups
+        .into_iter()
+        .map(|group| (group, rarest(group)))
+        .collect();
     groups.sort_by_key(|&(group, rarest)| (Reverse(group.len()), rarest));
 
     let mut fold_of = vec![None; samples.len()];
     let (mut sizes, mut shares) = (vec![0; count], vec![vec![0; count]; stratum_sizes.len()]);
     for (group, (stratum_size, stratum)) in groups {
-        let whole_class = samples.classes().is_some() && group.iter().filter(|&&row| strata[row] == stratum).count() == stratum_size;
-        let weightless = samples.row_weights().is_some_and(|weights| group.iter().all(|&row| weights[row] == 0.0));
+        let whole_class = samples.classes().is_some()
+            && group.iter().filter(|&&row| strata[row] == stratum).count() == stratum_size;
+        let weightless = samples
+            .row_weights()
+            .is_some_and(|weights| group.iter().all(|&row| weights[row] == 0.0));
         if whole_class || weightless {
             continue;
         }
-        let fold = (0..count).min_by_key(|&fold| (shares[stratum][fold], sizes[fold])).unwrap_or(0);
+        let fold = (0..count)
+            .min_by_key(|&fold| (shares[stratum][fold], sizes[fold]))
+            .unwrap_or(0);
         sizes[fold] += group.len();
         for &row in group {
             shares[strata[row]][fold] += 1;
             fold_of[row] = Some(fold);
         }
     }
-    let has_weight = |&row: &usize| samples.row_weights().is_none_or(|weights| weights[row] > 0.0);
+    let has_weight = |&row: &usize| {
+        samples
+            .row_weights()
+            .is_none_or(|weights| weights[row] > 0.0)
+    };
     (0..count)
         .map(|fold| {
             let (held_out, train) = (0..samples.len()).partition(|&row| fold_of[row] == Some(fold));
@@ -73,7 +98,10 @@ fn strata(samples: &Samples<'_>, shuffled: &[usize], count: usize) -> Vec<usize>
     if samples.classes().is_some() {
         return (0..samples.len()).map(|row| samples.label(row)).collect();
     }
-    let mut ranked: Vec<_> = shuffled.iter().map(|&row| (samples.targets()[row * samples.outputs()], row)).collect();
+    let mut ranked: Vec<_> = shuffled
+        .iter()
+        .map(|&row| (samples.targets()[row * samples.outputs()], row))
+        .collect();
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut strata = vec![0; samples.len()];
     for (rank, (_, row)) in ranked.into_iter().enumerate() {
@@ -98,7 +126,12 @@ mod tests {
         let labels = [vec![0; 40], vec![1; 10], vec![2]].concat();
         let split = folds(&classes(&labels), 5, 1);
         for fold in &split {
-            let held = |class| fold.held_out.iter().filter(|&&row| labels[row] == class).count();
+            let held = |class| {
+                fold.held_out
+                    .iter()
+                    .filter(|&&row| labels[row] == class)
+                    .count()
+            };
             assert_eq!([held(0), held(1), held(2), fold.train.len()], [8, 2, 0, 41]);
         }
         assert_eq!(split.len(), 5);
@@ -110,11 +143,16 @@ mod tests {
     #[test]
     fn a_group_is_never_split() {
         let labels: Vec<usize> = (0..60).map(|row| row % 3).collect();
-        let samples = classes(&labels).with_groups(Vec::from_iter((0..60).map(|row| row / 20))).unwrap();
+        let samples = classes(&labels)
+            .with_groups(Vec::from_iter((0..60).map(|row| row / 20)))
+            .unwrap();
         let split = folds(&samples, 5, 1);
         assert_eq!(split.len(), 3);
         for fold in split {
-            assert_eq!(fold.held_out, Vec::from_iter(fold.held_out[0]..fold.held_out[0] + 20));
+            assert_eq!(
+                fold.held_out,
+                Vec::from_iter(fold.held_out[0]..fold.held_out[0] + 20)
+            );
         }
         assert!(folds(&samples.with_groups(vec![7; 60]).unwrap(), 5, 1).is_empty());
     }
