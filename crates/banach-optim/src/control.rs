@@ -84,6 +84,8 @@ pub struct Control<'a> {
     pub tolerance: f64,
     /// The most rounds of the solver's outer loop. `None` leaves it to the solver.
     pub max_iterations: Option<usize>,
+    /// The bytes that the solver's largest matrix may take.
+    pub memory: usize,
     /// Who hears of progress, and may stop the solve.
     pub observer: &'a dyn Observer,
 }
@@ -92,7 +94,7 @@ impl Default for Control<'_> {
     fn default() -> Self {
         Self {
             tolerance: 1e-6,
-            max_iterations: None,
+            max_iterations: None, memory: usize::MAX,
             observer: &(),
         }
     }
@@ -112,6 +114,12 @@ impl<'a> Control<'a> {
             max_iterations,
             ..self
         }
+    }
+
+    /// The same, with a limit on the bytes of the solver's largest matrix.
+    #[must_use]
+    pub fn with_memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
     }
 
     /// The same, with an observer.

@@ -35,12 +35,27 @@ pub enum SolveError {
     /// An atom's value or the objective is infinite or NaN.
     #[error("the kernel's values or the objective overflow; scale the data, or lower the degree")]
     Overflow,
+    /// The columns of the active atoms do not fit in the memory allowed.
+    #[error("the model has reached {terms} terms, whose columns fill the memory limit of {} MB; raise lambda or the limit", limit >> 20)]
+    Memory {
+        /// The terms so far.
+        terms: usize,
+        /// The bytes allowed.
+        limit: usize,
+    },
+    /// The work was stopped before it had any answer.
+    #[error("stopped before there was an answer: {}", .0.name())]
+    Stopped(crate::Status),
     /// Rows held elsewhere could not be reached.
     #[error("{0}")]
     Source(String),
 }
 
 impl SolveError {
+    pub(crate) fn check_lambda(value: f64) -> Result<(), Self> {
+        if value.is_finite() && value >= 0.0 { Ok(()) } else { Err(Self::Parameter { name: "lambda", value, range: "finite and at least 0" }) }
+    }
+
     pub(crate) fn check_shape(
         what: &'static str,
         expected: usize,

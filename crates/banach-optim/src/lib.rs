@@ -1,14 +1,28 @@
 //! Exact sparse and quadratic solvers that prove their answer with a duality gap.
 
 mod certificate;
+mod constrained;
 mod control;
+mod dense;
+mod duality;
 mod error;
+pub mod fista;
+pub mod fppa;
 pub mod loss;
+pub mod mkl;
 mod problem;
+mod quadratic;
+mod rowwise;
 pub mod sequences;
+mod simplex;
+mod smooth;
+mod sparse;
 
 pub use certificate::{Certificate, Status};
 pub use control::{Control, Observer, Progress, TimeLimit};
 pub use error::SolveError;
 pub use loss::{Loss, LossKind};
 pub use problem::{Penalty, Problem};
+pub use quadratic::{FeatureGram, Gram, QuadraticSolution, solve_quadratic};
+pub use smooth::{FixedSolution, Query, RowSums, solve_from_sums};
+pub use sparse::{Columns, Slide, SparseSolution, lambda_max, solve_l1, solve_l1_sliding};

@@ -3,6 +3,7 @@
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
+use crate::loss::Tube;
 use crate::{Loss, SolveError};
 
 /// The penalties R(a) by name.
@@ -97,6 +98,28 @@ impl<'a> Problem<'a> {
     #[must_use]
     pub fn with_bias(self, bias: bool) -> Self {
         Self { bias, ..self }
+    }
+
+    /// Each row's weighted tube, for a piecewise-linear loss with one output.
+    pub(crate) fn row_costs(&self) -> Vec<Tube> {
+        let cost = |row| match (self.loss.tube(self.target(row)[0]), self.row_weight(row)) {
+            (Some(tube), w) if w > 0.0 => Tube::new(tube.lower, tube.upper, w * tube.below, w * tube.above),
+            _ => Tube::EVERYTHING,
+        };
+        (0..self.rows()).map(cost).collect()
+    }
+
+    /// The targets of one output.
+    pub(crate) fn targets_of(&self, output: usize) -> Vec<f64> {
+        self.targets.iter().skip(output).step_by(self.outputs).copied().collect()
+    }
+
+    /// The same rows with other targets.
+    pub(crate) fn with_targets<'b>(&self, targets: &'b [f64], outputs: usize) -> Problem<'b>
+    where
+        'a: 'b,
+    {
+        Problem { targets, outputs, ..*self }
     }
 
     /// The number of rows.

@@ -46,7 +46,8 @@ pub trait Loss: Sync {
         false
     }
 
-    /// Whether the loss of a row with several outputs is not a sum over them.
+    /// Whether the loss of a row with several outputs is not a sum over them. Such a loss must,
+    /// like the softmax, ignore a constant added to all of a row's scores.
     fn couples_outputs(&self) -> bool {
         false
     }

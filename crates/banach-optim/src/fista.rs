@@ -1,0 +1,1 @@
+//! FISTA for the lasso.

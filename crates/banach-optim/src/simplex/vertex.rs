@@ -1,0 +1,89 @@
+//! A vertex of the linear programme, computed from its basis alone.
+
+use faer::linalg::solvers::{PartialPivLu, Solve};
+use faer::{Mat, MatRef};
+
+use super::Basis;
+use super::cost::{Kink, Piece};
+use crate::dense::{self, column};
+use crate::loss::Tube;
+
+/// The square block of the design that ties the tight rows to the active columns.
+pub(super) struct Vertex<'a> {
+    design: MatRef<'a, f64>,
+    basis: &'a Basis,
+    rows: Vec<usize>,
+    block: Mat<f64>,
+    factors: PartialPivLu<f64>,
+}
+
+impl<'a> Vertex<'a> {
+    pub(super) fn new(design: MatRef<'a, f64>, basis: &'a Basis) -> Self {
+        let rows: Vec<usize> = basis.tight.iter().map(|&(row, _)| row).collect();
+        let block = dense::select(design, &rows, &basis.active);
+        Self { design, basis, rows, factors: block.partial_piv_lu(), block }
+    }
+
+    /// Solves with the block or its transpose, and refines once.
+    fn solve(&self, right: &[f64], transposed: bool) -> Mat<f64> {
+        let solve = |right: MatRef<'_, f64>| if transposed { self.factors.solve_transpose(right) } else { self.factors.solve(right) };
+        let first = solve(column(right));
+        let mut residual = column(right).to_owned();
+        let block = if transposed { self.block.transpose() } else { self.block.as_ref() };
+        dense::add_product(residual.as_mut(), block, first.as_ref(), -1.0);
+        first + solve(residual.as_ref())
+    }
+
+    /// The coefficients that put each tight row on its kink in `costs`.
+    pub(super) fn coefficients(&self, costs: &[Tube]) -> Vec<f64> {
+        let kinks: Vec<f64> = self.basis.tight.iter().map(|&(row, kink)| costs[row].position(kink)).collect();
+        let solution = self.solve(&kinks, false);
+        let mut coefficients = vec![0.0; self.design.ncols()];
+        self.basis.active.iter().zip(solution.col(0).iter()).for_each(|(&j, a)| coefficients[j] = *a);
+        coefficients
+    }
+
+    /// The dual vector u, given the piece of each quantity that is not on a kink.
+    pub(super) fn dual(&self, costs: &[Tube], pieces: &[Option<Piece>]) -> Vec<f64> {
+        let slope = |quantity: usize| pieces[quantity].map_or(0.0, |piece| costs[quantity].slope_on(piece));
+        let rows = self.design.nrows();
+        let mut dual: Vec<f64> = (0..rows).map(|row| -slope(row)).collect();
+        let eta = dense::transposed_times(self.design, column(&dual));
+        let missing: Vec<f64> = self.basis.active.iter().map(|&j| slope(rows + j) - eta[(j, 0)]).collect();
+        self.rows.iter().zip(self.solve(&missing, true).col(0).iter()).for_each(|(&row, u)| dual[row] = *u);
+        dual
+    }
+
+    /// The quantity on a kink that each column of the tableau stands for.
+    pub(super) fn nonbasic(&self) -> Vec<(usize, Kink)> {
+        let rows = self.design.nrows();
+        let mut nonbasic: Vec<_> = (0..self.design.ncols()).map(|j| (rows + j, Kink::Lower)).collect();
+        self.basis.active.iter().zip(&self.basis.tight).for_each(|(&j, &tight)| nonbasic[j] = tight);
+        nonbasic
+    }
+
+    /// The basic quantity of each slot, and Tᵀ, for the active weights and then these `loose` rows.
+    pub(super) fn tableau(&self, loose: &[usize]) -> (Vec<usize>, Mat<f64>) {
+        let (active, size) = (&self.basis.active, self.design.ncols());
+        let every: Vec<usize> = (0..size).collect();
+        // The tight rows stay put, but for the one that a column stands for.
+        let mut pulls = -dense::select(self.design, &self.rows, &every);
+        for (slot, &j) in active.iter().enumerate() {
+            pulls.col_mut(j).fill(0.0);
+            pulls[(slot, j)] = 1.0;
+        }
+        self.factors.solve_in_place(pulls.as_mut());
+        let mut rows = dense::select(self.design, loose, &every);
+        let through_active = dense::select(self.design, loose, active);
+        active.iter().for_each(|&j| rows.col_mut(j).fill(0.0));
+        dense::add_product_in_blocks(rows.as_mut(), through_active.as_ref(), pulls.as_ref(), 1.0, 512);
+
+        let mut base = Mat::zeros(size, active.len() + loose.len());
+        base.subcols_mut(0, active.len()).copy_from(pulls.transpose());
+        for start in (0..loose.len()).step_by(32) {
+            let count = 32.min(loose.len() - start);
+            base.subcols_mut(active.len() + start, count).copy_from(rows.subrows(start, count).transpose());
+        }
+        (active.iter().map(|j| self.design.nrows() + j).chain(loose.iter().copied()).collect(), base)
+    }
+}

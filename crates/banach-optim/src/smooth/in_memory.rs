@@ -1,0 +1,85 @@
+//! The sums of [`Objective`] over a design matrix in memory.
+
+use faer::{Mat, MatRef};
+
+use super::{Objective, Product};
+use crate::rowwise::{self, Curvature};
+use crate::{Problem, SolveError, dense};
+
+/// Rows whose curvature is under this share of the mean are left out of Hessians. That makes a
+/// Newton step inexact by as much, and saves most of the work where most rows are classified well.
+const NEGLIGIBLE_CURVATURE: f64 = 1e-5;
+
+pub(crate) struct InMemory<'a> {
+    pub(crate) problem: Problem<'a>,
+    pub(crate) design: MatRef<'a, f64>,
+    /// The Hessian of a quadratic loss, if it is already known.
+    pub(crate) hessian: Option<MatRef<'a, f64>>,
+}
+
+impl InMemory<'_> {
+    fn scores(&self, at: MatRef<'_, f64>) -> Mat<f64> {
+        dense::times_sparse(self.design, at)
+    }
+
+    /// The dual vector −∇loss at `at` + `remainder`, with the remainder applied to first order. A
+    /// small change survives that way, where adding it to large coefficients would round it away.
+    pub(crate) fn dual(&self, at: MatRef<'_, f64>, remainder: Option<MatRef<'_, f64>>) -> Mat<f64> {
+        let scores = self.scores(at);
+        let mut slopes = rowwise::slopes(&self.problem, scores.as_ref()).1;
+        if let Some(remainder) = remainder {
+            let change = Curvature::new(&self.problem, scores.as_ref()).times(self.scores(remainder).as_ref());
+            for (row, slope) in slopes.col_as_slice_mut(0).iter_mut().enumerate() {
+                let moved = *slope + change[(row, 0)];
+                let conjugate = self.problem.loss.conjugate(self.problem.target(row)[0], moved / self.problem.row_weight(row));
+                if conjugate.is_finite() {
+                    *slope = moved;
+                }
+            }
+        }
+        -slopes
+    }
+
+    fn significant(&self, mut curvatures: Vec<f64>) -> Vec<f64> {
+        if self.problem.outputs > 1 && self.problem.loss.couples_outputs() {
+            let floor = NEGLIGIBLE_CURVATURE * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
+            curvatures.iter_mut().filter(|d| **d < floor).for_each(|d| *d = 0.0);
+        }
+        curvatures
+    }
+}
+
+impl Objective for InMemory<'_> {
+    fn gradient(&self, at: MatRef<'_, f64>) -> Result<(f64, Mat<f64>), SolveError> {
+        let (loss, slopes) = rowwise::slopes(&self.problem, self.scores(at).as_ref());
+        Ok((loss, dense::transposed_times(self.design, slopes.as_ref())))
+    }
+
+    fn blocks(&self, at: MatRef<'_, f64>) -> Result<Vec<Mat<f64>>, SolveError> {
+        if let Some(hessian) = self.hessian {
+            return Ok(vec![hessian.to_owned()]);
+        }
+        let curvature = Curvature::new(&self.problem, self.scores(at).as_ref());
+        let distinct = if self.problem.loss.is_quadratic() { 1 } else { self.problem.outputs };
+        Ok((0..distinct).map(|c| dense::gram(self.design, Some(&self.significant(curvature.of_output(c))))).collect())
+    }
+
+    fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>> {
+        if !self.problem.loss.couples_outputs() {
+            return None;
+        }
+        let all = Curvature::new(&self.problem, self.scores(at).as_ref());
+        let mut traces = vec![0.0; self.problem.rows()];
+        for c in 0..self.problem.outputs {
+            traces.iter_mut().zip(all.of_output(c)).for_each(|(trace, d)| *trace += d);
+        }
+        let rows = dense::support(dense::column(&self.significant(traces)));
+        let design = dense::select(self.design, &rows, &Vec::from_iter(0..self.design.ncols()));
+        let [diagonal, coupling] = [all.diagonal, all.coupling].map(|part| dense::select_rows(part.as_ref(), &rows));
+        let curvature = Curvature { diagonal, coupling };
+        Some(Box::new(move |direction| {
+            let change = curvature.times(dense::times(design.as_ref(), direction).as_ref());
+            Ok(dense::transposed_times(design.as_ref(), change.as_ref()))
+        }))
+    }
+}

@@ -1,0 +1,104 @@
+//! The one loop: solve on a few atoms, find where |η| exceeds λ, add those atoms, repeat.
+//!
+//! It minimises Σᵢ wᵢ ℓ(yᵢ, f(xᵢ)) + λ Σⱼ ‖aⱼ‖ over measures on an [`AtomSet`], for λ > 0, and stops
+//! when the duality gap is within the tolerance. It is the exchange method of semi-infinite
+//! programming, which is also known as column generation or fully corrective Frank-Wolfe.
+
+use banach_spaces::{AtomSet, PeakQuery};
+use faer::Mat;
+
+use super::working_set::WorkingSet;
+use super::{Restart, Slide, SparseSolution, scores};
+use crate::certificate::relative_gap;
+use crate::duality::{admissible, dual_value, shrink_factor};
+use crate::{Certificate, Control, Problem, Progress, SolveError, Status, dense};
+
+/// The share of the tolerance that the restricted solves, and the bound on |η|, may each use up.
+const INNER_SHARE: f64 = 0.01;
+const BOUND_SHARE: f64 = 0.25;
+/// Rounds in a row that may improve neither the objective nor its bound.
+const PATIENCE: usize = 12;
+/// The fewest atoms asked for in a round. Beyond that, the set grows by a share of its size.
+const MIN_BATCH: usize = 64;
+
+pub(super) fn solve<S: AtomSet>(
+    problem: &Problem<'_>,
+    source: &S,
+    lambda: f64,
+    start: Option<&SparseSolution<S::Atom>>,
+    control: &Control<'_>,
+    slide: &mut Slide<'_, S::Atom>,
+) -> Result<SparseSolution<S::Atom>, SolveError> {
+    let mut set = starting_set(problem, source, start)?;
+    let (slack, observer) = (INNER_SHARE * control.tolerance, control.observer);
+    let room = (control.memory / (size_of::<f64>() * problem.rows())).max(MIN_BATCH);
+    let mut proof = (0.0_f64, Mat::zeros(problem.rows(), problem.outputs));
+    let (mut least_objective, mut idle) = (f64::INFINITY, 0);
+    for round in 1.. {
+        let mut dual = set.solve(lambda, slack, observer)?;
+        let mut function = set.function();
+        if set.add(source, slide(problem, lambda, &function.0, function.1.as_ref(), &function.2))? > 0 {
+            dual = set.solve(lambda, slack, observer)?;
+            function = set.function();
+        }
+        let (atoms, weights, bias) = function;
+        let objective = set.objective(lambda);
+        let descended = objective < least_objective * (1.0 - 1e-14);
+        least_objective = least_objective.min(objective);
+        let dual = admissible(problem, dual.as_ref());
+        let batch = MIN_BATCH.max(atoms.len() / 2);
+        // Dropping atoms while the objective stands still could cycle.
+        if descended {
+            set.prune(dual.as_ref(), (batch / 2).min(room.saturating_sub(atoms.len()) / 3));
+        }
+
+        let should_stop = || observer.stop().is_some();
+        let mut query = PeakQuery::new(dual.as_ref(), lambda * (1.0 + 2.0 * slack));
+        query.limit = batch.min(room.saturating_sub(set.atoms.len()).max(1));
+        query.slack = BOUND_SHARE * control.tolerance;
+        query.needs_bound = idle > 0 || control.max_iterations.is_some_and(|limit| round >= limit);
+        query.should_stop = &should_stop;
+        let peaks = source.peaks(&query);
+        let shrink = shrink_factor(lambda, peaks.bound);
+        let bound = dual_value(problem, dual.as_ref(), shrink);
+        let gap = relative_gap(objective, proof.0.max(bound));
+        let tightened = gap < 0.9 * relative_gap(objective, proof.0);
+        if bound > proof.0 {
+            proof = (bound, faer::Scale(shrink) * &dual);
+        }
+        observer.progress(&Progress { terms: Some(atoms.len()), gap: Some(gap), ..Progress::new("solving", round) });
+
+        idle = if descended || tightened { 0 } else { idle + 1 };
+        let mut verdict = control.verdict(round, gap);
+        if verdict.is_none() {
+            if set.atoms.len() >= room && !peaks.found.is_empty() {
+                return Err(SolveError::Memory { terms: atoms.len(), limit: control.memory });
+            }
+            let added = set.add(source, peaks.found.into_iter().map(|(atom, _)| atom))?;
+            verdict = (idle > if added == 0 { 1 } else { PATIENCE }).then_some(Status::Stalled);
+        }
+        if let Some(status) = verdict {
+            // The reported objective comes from the atoms themselves, not from the working set.
+            let loss = problem.total_loss(scores(source, &atoms, weights.as_ref(), &bias).as_ref());
+            let objective = loss + lambda * dense::row_norms(weights.as_ref()).sum::<f64>();
+            let certificate = Certificate::judged(objective, proof.0, status, control.tolerance)?;
+            let restarts = vec![Restart { atoms: set.atoms, basis: set.basis }];
+            return Ok(SparseSolution { atoms, weights, bias, dual: proof.1, certificate, restarts });
+        }
+    }
+    unreachable!("the rounds never run out")
+}
+
+fn starting_set<'a, S: AtomSet>(problem: &Problem<'a>, source: &S, start: Option<&SparseSolution<S::Atom>>) -> Result<WorkingSet<'a, S::Atom>, SolveError> {
+    let mut set = WorkingSet::new(*problem);
+    let Some(start) = start else { return Ok(set) };
+    if let [restart] = &start.restarts[..] {
+        set.add(source, restart.atoms.iter().cloned())?;
+        if problem.is_piecewise_linear() {
+            set.basis = restart.basis.clone();
+        }
+    }
+    set.add(source, start.atoms.iter().cloned())?;
+    set.start_at(&start.atoms, start.weights.as_ref(), &start.bias);
+    Ok(set)
+}

@@ -1,0 +1,170 @@
+//! The ℓ1 penalty over any set of atoms.
+
+mod columns;
+mod exchange;
+mod threshold;
+mod working_set;
+
+use banach_spaces::AtomSet;
+use faer::{Mat, MatRef};
+
+pub use columns::Columns;
+pub use threshold::lambda_max;
+
+use crate::constrained::{self, Attempt};
+use crate::simplex::Basis;
+use crate::{Certificate, Control, Problem, SolveError, Status, dense};
+
+/// A finite measure on the atoms, with the dual vector that proves how good it is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SparseSolution<A> {
+    /// The atoms whose weight is not zero.
+    pub atoms: Vec<A>,
+    /// Atoms × outputs.
+    pub weights: Mat<f64>,
+    /// One an output, and 0 for a problem with no bias.
+    pub bias: Vec<f64>,
+    /// The feasible dual vector u, rows × outputs: |η| ≤ λ at every atom, or |η| ≤ 1 for λ = 0.
+    pub dual: Mat<f64>,
+    /// The objective, and the value of `dual`.
+    pub certificate: Certificate,
+    /// One for each separate solve that went into this.
+    restarts: Vec<Restart<A>>,
+}
+
+/// What a warm start needs beyond the function.
+#[derive(Clone, Debug)]
+struct Restart<A> {
+    atoms: Vec<A>,
+    basis: Basis,
+}
+
+impl<A> SparseSolution<A> {
+    /// A function to start from, which proves nothing yet.
+    pub fn starting_at(atoms: Vec<A>, weights: Mat<f64>, bias: Vec<f64>) -> Self {
+        let certificate = Certificate::new(f64::MAX, 0.0, Status::IterationLimit);
+        Self { atoms, weights, bias, dual: Mat::new(), certificate, restarts: Vec::new() }
+    }
+}
+
+/// Proposes atoms, given the problem, λ, and the current atoms, weights and bias.
+///
+/// The problem is the one being solved at that moment: a single output where the outputs are
+/// solved apart, and a penalised stand-in where λ is 0.
+pub type Slide<'a, A> = dyn FnMut(&Problem<'_>, f64, &[A], MatRef<'_, f64>, &[f64]) -> Vec<A> + 'a;
+
+/// Minimises Σᵢ wᵢ ℓ(yᵢ, f(xᵢ)) + λ R(a) over f = b + Σⱼ aⱼ k(·, zⱼ), with the atoms zⱼ anywhere in `source`.
+///
+/// R is ‖a‖₁. With several outputs it is Σⱼ ‖aⱼ‖₂, or entrywise for a piecewise-linear loss. At
+/// λ = 0 the result is the least R(a) with zero loss, and its objective is R(a).
+pub fn solve_l1<S: AtomSet>(
+    problem: &Problem<'_>,
+    source: &S,
+    lambda: f64,
+    start: Option<&SparseSolution<S::Atom>>,
+    control: &Control<'_>,
+) -> Result<SparseSolution<S::Atom>, SolveError> {
+    solve_l1_sliding(problem, source, lambda, start, control, &mut |_, _, _, _, _| Vec::new())
+}
+
+/// [`solve_l1`] for atoms that can move. After each solve, `slide` may propose moved atoms, and the
+/// weights are solved again over old and new together. A bad proposal therefore only costs time.
+pub fn solve_l1_sliding<S: AtomSet>(
+    problem: &Problem<'_>,
+    source: &S,
+    lambda: f64,
+    start: Option<&SparseSolution<S::Atom>>,
+    control: &Control<'_>,
+    slide: &mut Slide<'_, S::Atom>,
+) -> Result<SparseSolution<S::Atom>, SolveError> {
+    SolveError::check_lambda(lambda)?;
+    SolveError::check_shape("rows in the atom set", problem.rows(), source.rows())?;
+    if let Some(start) = start {
+        SolveError::check_shape("rows of starting weights", start.atoms.len(), start.weights.nrows())?;
+        SolveError::check_shape("outputs in the start", problem.outputs, start.weights.ncols())?;
+        SolveError::check_shape("starting biases", problem.outputs, start.bias.len())?;
+    }
+    if problem.outputs > 1 && problem.is_piecewise_linear() {
+        solve_each_output(problem, source, lambda, start, control, slide)
+    } else if lambda == 0.0 {
+        solve_constrained(problem, source, start, control, slide)
+    } else {
+        exchange::solve(problem, source, lambda, start, control, slide)
+    }
+}
+
+fn solve_constrained<S: AtomSet>(
+    problem: &Problem<'_>,
+    source: &S,
+    start: Option<&SparseSolution<S::Atom>>,
+    control: &Control<'_>,
+    slide: &mut Slide<'_, S::Atom>,
+) -> Result<SparseSolution<S::Atom>, SolveError> {
+    let mut last = start.cloned();
+    let scale = threshold::rough_lambda_max(&constrained::Distance::new(problem)?.problem(problem), source, control)?;
+    let (certificate, dual) = constrained::solve(problem, scale, problem.outputs > 1, control, &mut |problem, lambda, control| {
+        let solution = exchange::solve(problem, source, lambda, last.as_ref(), control, slide)?;
+        let attempt = Attempt {
+            scores: scores(source, &solution.atoms, solution.weights.as_ref(), &solution.bias),
+            penalty: dense::row_norms(solution.weights.as_ref()).sum(),
+            dual: solution.dual.clone(),
+            conjugate: 0.0,
+        };
+        last = Some(solution);
+        Ok(attempt)
+    })?;
+    Ok(SparseSolution { certificate, dual, ..last.ok_or(SolveError::Infeasible)? })
+}
+
+/// The entrywise penalty leaves one linear programme an output. Their atoms are then pooled.
+fn solve_each_output<S: AtomSet>(
+    problem: &Problem<'_>,
+    source: &S,
+    lambda: f64,
+    start: Option<&SparseSolution<S::Atom>>,
+    control: &Control<'_>,
+    slide: &mut Slide<'_, S::Atom>,
+) -> Result<SparseSolution<S::Atom>, SolveError> {
+    let outputs = problem.outputs;
+    let mut whole = SparseSolution::starting_at(Vec::new(), Mat::zeros(0, outputs), Vec::new());
+    whole.dual = Mat::zeros(problem.rows(), outputs);
+    let mut certificates = Vec::new();
+    for c in 0..outputs {
+        let own_start = start.map(|start| {
+            let used = dense::support(start.weights.subcols(c, 1));
+            let atoms = used.iter().map(|&j| start.atoms[j].clone()).collect();
+            let function = SparseSolution::starting_at(atoms, dense::select_rows(start.weights.subcols(c, 1), &used), vec![start.bias[c]]);
+            SparseSolution { restarts: start.restarts.get(c).cloned().into_iter().collect(), ..function }
+        });
+        let targets = problem.targets_of(c);
+        let part = solve_l1_sliding(&problem.with_targets(&targets, 1), source, lambda, own_start.as_ref(), control, slide)?;
+        for (atom, weight) in part.atoms.into_iter().zip(part.weights.col(0).iter()) {
+            let j = whole.atoms.iter().position(|held| *held == atom).unwrap_or_else(|| {
+                whole.atoms.push(atom);
+                whole.atoms.len() - 1
+            });
+            whole.weights.resize_with(whole.atoms.len(), outputs, |_, _| 0.0);
+            whole.weights[(j, c)] = *weight;
+        }
+        whole.dual.subcols_mut(c, 1).copy_from(part.dual);
+        whole.bias.extend(part.bias);
+        whole.restarts.extend(part.restarts);
+        certificates.push(part.certificate);
+    }
+    whole.certificate = Certificate::sum(&certificates, control.tolerance)?;
+    Ok(whole)
+}
+
+/// The function's values at the rows, from columns that the atom set fills afresh.
+fn scores<S: AtomSet>(source: &S, atoms: &[S::Atom], weights: MatRef<'_, f64>, bias: &[f64]) -> Mat<f64> {
+    /// Atoms filled at a time, so that the check needs little memory.
+    const CHUNK: usize = 256;
+    let mut scores = Mat::from_fn(source.rows(), bias.len(), |_, c| bias[c]);
+    let mut columns = Mat::zeros(source.rows(), atoms.len().min(CHUNK));
+    for (chunk, atoms) in atoms.chunks(CHUNK).enumerate() {
+        source.fill(atoms, columns.subcols_mut(0, atoms.len()));
+        scores += dense::times(columns.subcols(0, atoms.len()), weights.subrows(chunk * CHUNK, atoms.len()));
+    }
+    scores
+}
