@@ -7,6 +7,7 @@ mod mapped;
 mod matrix;
 mod point;
 mod rows;
+mod screen;
 pub mod simd;
 mod tile;
 
@@ -17,3 +18,4 @@ pub use mapped::MappedKernel;
 pub use matrix::{KernelSum, fill_kernel_matrix, gram_matrix, kernel_matrix};
 pub use point::PointSum;
 pub use rows::{Row, Rows};
+pub use screen::{DualSum, Height};

@@ -15,7 +15,7 @@ use crate::{Row, Rows};
 /// Rows or centres in a tile. It is fixed, so that results do not depend on the thread count.
 pub(crate) const TILE: usize = 384;
 /// Up to this dimension, summing differences is as fast as a GEMM with its corrections.
-const DIRECT_FEATURES: usize = 12;
+pub(crate) const DIRECT_FEATURES: usize = 12;
 /// Sparse centres are expanded for the GEMM when at least one entry in this many is stored.
 const DENSE_RATIO: usize = 40;
 /// A distance under this share of ‖x‖² + ‖z‖² has lost three digits, and is computed again.
@@ -100,6 +100,11 @@ impl Frame {
         }
     }
 
+    /// Whether the panels hold every coordinate as it is.
+    pub(crate) fn sums_differences(&self) -> bool {
+        self.method == Method::Differences
+    }
+
     pub(crate) fn panel(&self, rows: &Rows<'_>, range: Range<usize>) -> Panel {
         let mut coordinates = Mat::zeros(range.len(), self.live.len());
         let mut norms = vec![0.0; range.len()];
@@ -150,7 +155,7 @@ impl Frame {
         (rows, x): (&Rows<'_>, &Panel),
         (centres, z): (&Rows<'_>, &Panel),
         out: &mut [f64],
-        finish: impl Fn(usize, &mut [f64]),
+        mut finish: impl FnMut(usize, &mut [f64]),
     ) {
         let (height, width) = (x.range.len(), z.range.len());
         let out = &mut out[..height * width];

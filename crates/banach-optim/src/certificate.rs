@@ -60,21 +60,39 @@ impl Certificate {
     }
 
     /// A certificate that is optimal exactly if its gap says so, whatever the solver believed.
-    pub(crate) fn judged(objective: f64, dual_bound: f64, believed: Status, tolerance: f64) -> Result<Self, SolveError> {
+    pub(crate) fn judged(
+        objective: f64,
+        dual_bound: f64,
+        believed: Status,
+        tolerance: f64,
+    ) -> Result<Self, SolveError> {
         let status = match believed {
             _ if !objective.is_finite() => return Err(SolveError::Overflow),
             _ if relative_gap(objective, dual_bound) <= tolerance => Status::Optimal,
             Status::Optimal => Status::Stalled,
             status => status,
         };
-        Ok(Self { objective, dual_bound, status })
+        Ok(Self {
+            objective,
+            dual_bound,
+            status,
+        })
     }
 
     /// The certificate of a problem that is the sum of separate parts.
     pub(crate) fn sum(parts: &[Self], tolerance: f64) -> Result<Self, SolveError> {
-        let short = parts.iter().rev().map(|part| part.status).find(|status| *status != Status::Optimal);
+        let short = parts
+            .iter()
+            .rev()
+            .map(|part| part.status)
+            .find(|status| *status != Status::Optimal);
         let objective = parts.iter().map(|part| part.objective).sum();
-        Self::judged(objective, parts.iter().map(|part| part.dual_bound).sum(), short.unwrap_or(Status::Optimal), tolerance)
+        Self::judged(
+            objective,
+            parts.iter().map(|part| part.dual_bound).sum(),
+            short.unwrap_or(Status::Optimal),
+            tolerance,
+        )
     }
 
     /// (objective − dual bound) / objective. Rounding can put the bound just above, which gives 0.

@@ -94,7 +94,8 @@ impl Default for Control<'_> {
     fn default() -> Self {
         Self {
             tolerance: 1e-6,
-            max_iterations: None, memory: usize::MAX,
+            max_iterations: None,
+            memory: usize::MAX,
             observer: &(),
         }
     }

@@ -17,16 +17,29 @@ const PARALLEL_WORK: usize = 1 << 17;
 const GRAM_SPANS: usize = 8;
 
 /// `out` += `scale` · `left` · `right`, on this thread.
-pub(crate) fn add_product(out: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>, scale: f64) {
+pub(crate) fn add_product(
+    out: MatMut<'_, f64>,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    scale: f64,
+) {
     matmul(out, Accum::Add, left, right, scale, Par::Seq);
 }
 
 /// `out` += `scale` · `left` · `right`, in parallel over blocks of `block` rows.
-pub(crate) fn add_product_in_blocks(out: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>, scale: f64, block: usize) {
+pub(crate) fn add_product_in_blocks(
+    out: MatMut<'_, f64>,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    scale: f64,
+    block: usize,
+) {
     if left.nrows() <= block || left.nrows() * left.ncols() * right.ncols() < PARALLEL_WORK {
         return add_product(out, left, right, scale);
     }
-    let blocks = out.par_row_chunks_mut(block).zip(left.par_row_chunks(block));
+    let blocks = out
+        .par_row_chunks_mut(block)
+        .zip(left.par_row_chunks(block));
     blocks.for_each(|(out, left)| add_product(out, left, right, scale));
 }
 
@@ -40,14 +53,20 @@ pub(crate) fn times(a: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
 /// Aᵀ U.
 pub(crate) fn transposed_times(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f64> {
     let mut out = Mat::zeros(a.ncols(), u.ncols());
-    let block = if u.ncols() > 32 { ROW_BLOCK / 4 } else { COLUMN_BLOCK };
+    let block = if u.ncols() > 32 {
+        ROW_BLOCK / 4
+    } else {
+        COLUMN_BLOCK
+    };
     add_product_in_blocks(out.as_mut(), a.transpose(), u, 1.0, block);
     out
 }
 
 /// The indices of the rows of `x` that are not all zero.
 pub(crate) fn support(x: MatRef<'_, f64>) -> Vec<usize> {
-    (0..x.nrows()).filter(|&i| x.row(i).iter().any(|&value| value != 0.0)).collect()
+    (0..x.nrows())
+        .filter(|&i| x.row(i).iter().any(|&value| value != 0.0))
+        .collect()
 }
 
 /// The given rows of `x`.
@@ -58,10 +77,15 @@ pub(crate) fn select_rows(x: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
 /// The given rows and columns of `a`.
 pub(crate) fn select(a: MatRef<'_, f64>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
     let mut out = Mat::zeros(rows.len(), columns.len());
-    out.par_col_iter_mut().zip(columns).with_min_len(COLUMN_BLOCK).for_each(|(out, &j)| {
-        let column = a.col(j);
-        out.iter_mut().zip(rows).for_each(|(out, &i)| *out = column[i]);
-    });
+    out.par_col_iter_mut()
+        .zip(columns)
+        .with_min_len(COLUMN_BLOCK)
+        .for_each(|(out, &j)| {
+            let column = a.col(j);
+            out.iter_mut()
+                .zip(rows)
+                .for_each(|(out, &i)| *out = column[i]);
+        });
     out
 }
 
@@ -69,33 +93,56 @@ pub(crate) fn select(a: MatRef<'_, f64>, rows: &[usize], columns: &[usize]) -> M
 pub(crate) fn columns_times(a: MatRef<'_, f64>, columns: &[usize], x: MatRef<'_, f64>) -> Mat<f64> {
     const GATHER: usize = 96;
     let mut out = Mat::zeros(a.nrows(), x.ncols());
-    let block = if x.ncols() == 1 { 2 * ROW_BLOCK } else { ROW_BLOCK / 2 };
-    out.par_row_chunks_mut(block).zip(a.par_row_chunks(block)).for_each(|(mut out, a)| {
-        if x.ncols() == 1 {
-            for (slot, &j) in columns.iter().enumerate() {
-                add_product(out.as_mut(), a.subcols(j, 1), x.subrows(slot, 1), 1.0);
+    let block = if x.ncols() == 1 {
+        2 * ROW_BLOCK
+    } else {
+        ROW_BLOCK / 2
+    };
+    out.par_row_chunks_mut(block)
+        .zip(a.par_row_chunks(block))
+        .for_each(|(mut out, a)| {
+            if x.ncols() == 1 {
+                for (slot, &j) in columns.iter().enumerate() {
+                    add_product(out.as_mut(), a.subcols(j, 1), x.subrows(slot, 1), 1.0);
+                }
+                return;
             }
-            return;
-        }
-        let mut gathered = Mat::zeros(a.nrows(), GATHER.min(columns.len()));
-        for (chunk, columns) in columns.chunks(GATHER).enumerate() {
-            columns.iter().enumerate().for_each(|(slot, &j)| gathered.col_mut(slot).copy_from(a.col(j)));
-            let x = x.subrows(chunk * GATHER, columns.len());
-            add_product(out.as_mut(), gathered.subcols(0, columns.len()), x, 1.0);
-        }
-    });
+            let mut gathered = Mat::zeros(a.nrows(), GATHER.min(columns.len()));
+            for (chunk, columns) in columns.chunks(GATHER).enumerate() {
+                columns
+                    .iter()
+                    .enumerate()
+                    .for_each(|(slot, &j)| gathered.col_mut(slot).copy_from(a.col(j)));
+                let x = x.subrows(chunk * GATHER, columns.len());
+                add_product(out.as_mut(), gathered.subcols(0, columns.len()), x, 1.0);
+            }
+        });
     out
 }
 
 /// A X, skipping the zero rows of X where that pays.
 pub(crate) fn times_sparse(a: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
     let used = support(x);
-    if 4 * used.len() > 3 * x.nrows() { times(a, x) } else { columns_times(a, &used, select_rows(x, &used).as_ref()) }
+    if 4 * used.len() > 3 * x.nrows() {
+        times(a, x)
+    } else {
+        columns_times(a, &used, select_rows(x, &used).as_ref())
+    }
 }
 
 fn add_lower_gram(out: MatMut<'_, f64>, a: MatRef<'_, f64>, par: Par) {
     let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(out, lower, Accum::Add, a.transpose(), full, a, full, 1.0, par);
+    triangular::matmul(
+        out,
+        lower,
+        Accum::Add,
+        a.transpose(),
+        full,
+        a,
+        full,
+        1.0,
+        par,
+    );
 }
 
 /// Copies the lower triangle of a square matrix onto the upper.
@@ -107,7 +154,10 @@ fn mirror_lower(mut a: MatMut<'_, f64>) {
     let (first, mut upper, lower, second) = a.split_at_mut(half, half);
     for start in (0..half).step_by(32) {
         let width = 32.min(half - start);
-        upper.as_mut().subrows_mut(start, width).copy_from(lower.as_ref().subcols(start, width).transpose());
+        upper
+            .as_mut()
+            .subrows_mut(start, width)
+            .copy_from(lower.as_ref().subcols(start, width).transpose());
     }
     rayon::join(|| mirror_lower(first), || mirror_lower(second));
 }
@@ -115,11 +165,17 @@ fn mirror_lower(mut a: MatMut<'_, f64>) {
 /// Aᵀ diag(w) A, for w ≥ 0. Rows of weight zero cost nothing, and no weights means all ones.
 pub(crate) fn gram(a: MatRef<'_, f64>, weights: Option<&[f64]>) -> Mat<f64> {
     let weights = weights.filter(|weights| weights.iter().any(|&w| w != 1.0));
-    let rows: Vec<usize> = (0..a.nrows()).filter(|&i| weights.is_none_or(|w| w[i] > 0.0)).collect();
+    let rows: Vec<usize> = (0..a.nrows())
+        .filter(|&i| weights.is_none_or(|w| w[i] > 0.0))
+        .collect();
     let span_sum = |rows: &[usize], par: Par| {
         let mut sum = Mat::zeros(a.ncols(), a.ncols());
         let Some(weights) = weights else {
-            add_lower_gram(sum.as_mut(), a.subrows(rows.first().copied().unwrap_or(0), rows.len()), par);
+            add_lower_gram(
+                sum.as_mut(),
+                a.subrows(rows.first().copied().unwrap_or(0), rows.len()),
+                par,
+            );
             return sum;
         };
         let mut scaled = Mat::zeros(rows.len().min(ROW_BLOCK / 2), a.ncols());
@@ -137,8 +193,16 @@ pub(crate) fn gram(a: MatRef<'_, f64>, weights: Option<&[f64]>) -> Mat<f64> {
         span_sum(&rows, parallelism(a.ncols()))
     } else {
         let span = rows.len().div_ceil(GRAM_SPANS).max(ROW_BLOCK / 2);
-        let sums: Vec<Mat<f64>> = rows.par_chunks(span).map(|rows| span_sum(rows, Par::Seq)).collect();
-        sums.into_iter().reduce(|mut total, sum| { total += sum; total }).expect("there are rows")
+        let sums: Vec<Mat<f64>> = rows
+            .par_chunks(span)
+            .map(|rows| span_sum(rows, Par::Seq))
+            .collect();
+        sums.into_iter()
+            .reduce(|mut total, sum| {
+                total += sum;
+                total
+            })
+            .expect("there are rows")
     };
     mirror_lower(total.as_mut());
     total
@@ -146,7 +210,11 @@ pub(crate) fn gram(a: MatRef<'_, f64>, weights: Option<&[f64]>) -> Mat<f64> {
 
 /// faer's threads split the entries of a product but never one entry's sum, so they change no bits.
 fn parallelism(order: usize) -> Par {
-    if order > ROW_BLOCK / 2 { Par::rayon(0) } else { Par::Seq }
+    if order > ROW_BLOCK / 2 {
+        Par::rayon(0)
+    } else {
+        Par::Seq
+    }
 }
 
 /// The factor L of a symmetric matrix L Lᵀ that is positive definite up to rounding.
@@ -157,18 +225,33 @@ impl Cholesky {
     pub(crate) fn new(mut matrix: Mat<f64>) -> Option<Self> {
         let (order, params) = (matrix.nrows(), Default::default());
         let par = parallelism(order);
-        let mut buffer = MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(order, par, params));
-        llt::factor::cholesky_in_place(matrix.as_mut(), Default::default(), par, MemStack::new(&mut buffer), params).ok()?;
+        let mut buffer = MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(
+            order, par, params,
+        ));
+        llt::factor::cholesky_in_place(
+            matrix.as_mut(),
+            Default::default(),
+            par,
+            MemStack::new(&mut buffer),
+            params,
+        )
+        .ok()?;
         Some(Self(matrix))
     }
 
     /// Factors `build()`, raising its diagonal by as little as rounding makes necessary.
     pub(crate) fn nudged(build: impl Fn() -> Mat<f64>) -> Option<Self> {
-        [0.0, 1e-13, 1e-10, 1e-7, 1e-3].into_iter().find_map(|nudge| {
-            let mut matrix = build();
-            matrix.diagonal_mut().column_vector_mut().iter_mut().for_each(|d| *d += nudge * d.abs() + TINY);
-            Self::new(matrix)
-        })
+        [0.0, 1e-13, 1e-10, 1e-7, 1e-3]
+            .into_iter()
+            .find_map(|nudge| {
+                let mut matrix = build();
+                matrix
+                    .diagonal_mut()
+                    .column_vector_mut()
+                    .iter_mut()
+                    .for_each(|d| *d += nudge * d.abs() + TINY);
+                Self::new(matrix)
+            })
     }
 
     /// L, in the lower triangle.
@@ -205,7 +288,10 @@ pub(crate) fn solve_lower_transposed(factor: MatRef<'_, f64>, right: MatMut<'_, 
 
 /// The sum of the entrywise products.
 pub(crate) fn inner(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> f64 {
-    a.col_iter().zip(b.col_iter()).map(|(a, b)| a.iter().zip(b.iter()).map(|(a, b)| a * b).sum::<f64>()).sum()
+    a.col_iter()
+        .zip(b.col_iter())
+        .map(|(a, b)| a.iter().zip(b.iter()).map(|(a, b)| a * b).sum::<f64>())
+        .sum()
 }
 
 /// `a` + `scale` · `b`.
@@ -215,7 +301,13 @@ pub(crate) fn plus(a: MatRef<'_, f64>, scale: f64, b: MatRef<'_, f64>) -> Mat<f6
 
 /// The Euclidean norm of each row.
 pub(crate) fn row_norms(a: MatRef<'_, f64>) -> impl Iterator<Item = f64> {
-    (0..a.nrows()).map(move |i| if a.ncols() == 1 { a[(i, 0)].abs() } else { a.row(i).iter().map(|x| x * x).sum::<f64>().sqrt() })
+    (0..a.nrows()).map(move |i| {
+        if a.ncols() == 1 {
+            a[(i, 0)].abs()
+        } else {
+            a.row(i).iter().map(|x| x * x).sum::<f64>().sqrt()
+        }
+    })
 }
 
 /// A slice as a matrix of one column.

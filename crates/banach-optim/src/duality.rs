@@ -20,7 +20,10 @@ pub(crate) struct Balance {
 
 impl Balance {
     pub(crate) fn new(outputs: usize, couples_outputs: bool) -> Self {
-        Self { outputs, by_class: couples_outputs && outputs > 1 }
+        Self {
+            outputs,
+            by_class: couples_outputs && outputs > 1,
+        }
     }
 
     pub(crate) fn of(problem: &Problem<'_>) -> Self {
@@ -32,7 +35,15 @@ impl Balance {
     }
 
     fn group(self, problem: &Problem<'_>, row: usize, entry: f64) -> usize {
-        if self.by_class { problem.target(row).iter().position(|&y| y > 0.0).unwrap_or(0) } else { usize::from(entry > 0.0) }
+        if self.by_class {
+            problem
+                .target(row)
+                .iter()
+                .position(|&y| y > 0.0)
+                .unwrap_or(0)
+        } else {
+            usize::from(entry > 0.0)
+        }
     }
 
     /// The sum of u over each group, groups × outputs.
@@ -50,24 +61,44 @@ impl Balance {
     pub(crate) fn factors(self, totals: MatRef<'_, f64>) -> Mat<f64> {
         if !self.by_class {
             let size = |group: usize, output| totals[(group, output)].abs();
-            return Mat::from_fn(2, self.outputs, |group, c| (size(1 - group, c) / size(group, c)).min(1.0));
+            return Mat::from_fn(2, self.outputs, |group, c| {
+                (size(1 - group, c) / size(group, c)).min(1.0)
+            });
         }
         // The totals are the rates of a Markov chain on the classes, and its stationary
         // distribution cancels them. It is found as the correction that is nearest to all ones.
         let mut system = totals.transpose().to_owned();
         let scale = system.norm_max();
-        system.col_iter_mut().for_each(|column| column.iter_mut().for_each(|rate| *rate += scale));
+        system
+            .col_iter_mut()
+            .for_each(|column| column.iter_mut().for_each(|rate| *rate += scale));
         let imbalance = Mat::from_fn(self.outputs, 1, |c, _| totals.col(c).sum());
         let correction = system.full_piv_lu().solve(imbalance);
-        let factors: Vec<f64> = correction.col(0).iter().map(|change| 1.0 - change).collect();
+        let factors: Vec<f64> = correction
+            .col(0)
+            .iter()
+            .map(|change| 1.0 - change)
+            .collect();
         let top = factors.iter().copied().fold(0.0, f64::max);
-        let sound = factors.iter().all(|factor| factor.is_finite() && *factor >= 0.0) && top > 0.0;
-        Mat::from_fn(self.outputs, self.outputs, |class, _| if sound { factors[class] / top } else { 0.0 })
+        let sound = factors
+            .iter()
+            .all(|factor| factor.is_finite() && *factor >= 0.0)
+            && top > 0.0;
+        Mat::from_fn(self.outputs, self.outputs, |class, _| {
+            if sound { factors[class] / top } else { 0.0 }
+        })
     }
 
     /// u with each group scaled by its factor.
-    pub(crate) fn scaled(self, problem: &Problem<'_>, dual: MatRef<'_, f64>, factors: MatRef<'_, f64>) -> Mat<f64> {
-        Mat::from_fn(dual.nrows(), dual.ncols(), |row, c| dual[(row, c)] * factors[(self.group(problem, row, dual[(row, c)]), c)])
+    pub(crate) fn scaled(
+        self,
+        problem: &Problem<'_>,
+        dual: MatRef<'_, f64>,
+        factors: MatRef<'_, f64>,
+    ) -> Mat<f64> {
+        Mat::from_fn(dual.nrows(), dual.ncols(), |row, c| {
+            dual[(row, c)] * factors[(self.group(problem, row, dual[(row, c)]), c)]
+        })
     }
 }
 
@@ -97,7 +128,10 @@ pub(crate) fn dual_value(problem: &Problem<'_>, dual: MatRef<'_, f64>, scale: f6
         if w == 0.0 {
             return 0.0;
         }
-        slopes.iter_mut().enumerate().for_each(|(c, slope)| *slope = -scale * dual[(row, c)] / w);
+        slopes
+            .iter_mut()
+            .enumerate()
+            .for_each(|(c, slope)| *slope = -scale * dual[(row, c)] / w);
         -w * problem.loss.row_conjugate(problem.target(row), &slopes)
     };
     (0..problem.rows()).map(row_value).sum()
@@ -105,5 +139,11 @@ pub(crate) fn dual_value(problem: &Problem<'_>, dual: MatRef<'_, f64>, scale: f6
 
 /// The factor that brings a dual function whose supremum is `peak` down to λ.
 pub(crate) fn shrink_factor(lambda: f64, peak: f64) -> f64 {
-    if peak <= lambda { 1.0 } else if peak.is_finite() { lambda / peak } else { 0.0 }
+    if peak <= lambda {
+        1.0
+    } else if peak.is_finite() {
+        lambda / peak
+    } else {
+        0.0
+    }
 }

@@ -53,7 +53,15 @@ pub enum SolveError {
 
 impl SolveError {
     pub(crate) fn check_lambda(value: f64) -> Result<(), Self> {
-        if value.is_finite() && value >= 0.0 { Ok(()) } else { Err(Self::Parameter { name: "lambda", value, range: "finite and at least 0" }) }
+        if value.is_finite() && value >= 0.0 {
+            Ok(())
+        } else {
+            Err(Self::Parameter {
+                name: "lambda",
+                value,
+                range: "finite and at least 0",
+            })
+        }
     }
 
     pub(crate) fn check_shape(

@@ -103,7 +103,9 @@ impl<'a> Problem<'a> {
     /// Each row's weighted tube, for a piecewise-linear loss with one output.
     pub(crate) fn row_costs(&self) -> Vec<Tube> {
         let cost = |row| match (self.loss.tube(self.target(row)[0]), self.row_weight(row)) {
-            (Some(tube), w) if w > 0.0 => Tube::new(tube.lower, tube.upper, w * tube.below, w * tube.above),
+            (Some(tube), w) if w > 0.0 => {
+                Tube::new(tube.lower, tube.upper, w * tube.below, w * tube.above)
+            }
             _ => Tube::EVERYTHING,
         };
         (0..self.rows()).map(cost).collect()
@@ -111,7 +113,12 @@ impl<'a> Problem<'a> {
 
     /// The targets of one output.
     pub(crate) fn targets_of(&self, output: usize) -> Vec<f64> {
-        self.targets.iter().skip(output).step_by(self.outputs).copied().collect()
+        self.targets
+            .iter()
+            .skip(output)
+            .step_by(self.outputs)
+            .copied()
+            .collect()
     }
 
     /// The same rows with other targets.
@@ -119,7 +126,11 @@ impl<'a> Problem<'a> {
     where
         'a: 'b,
     {
-        Problem { targets, outputs, ..*self }
+        Problem {
+            targets,
+            outputs,
+            ..*self
+        }
     }
 
     /// The number of rows.

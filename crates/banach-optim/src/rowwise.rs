@@ -17,13 +17,22 @@ pub(crate) fn slopes(problem: &Problem<'_>, scores: MatRef<'_, f64>) -> (f64, Ma
         for i in 0..gradient.nrows() {
             let row = block * BLOCK + i;
             let w = problem.row_weight(row);
-            t.iter_mut().enumerate().for_each(|(c, t)| *t = scores[(row, c)]);
+            t.iter_mut()
+                .enumerate()
+                .for_each(|(c, t)| *t = scores[(row, c)]);
             total += w * problem.loss.row_value(problem.target(row), &t, &mut slopes);
-            slopes.iter().enumerate().for_each(|(c, slope)| gradient[(i, c)] = w * slope);
+            slopes
+                .iter()
+                .enumerate()
+                .for_each(|(c, slope)| gradient[(i, c)] = w * slope);
         }
         total
     };
-    let losses: Vec<f64> = gradient.par_row_chunks_mut(BLOCK).enumerate().map(block_loss).collect();
+    let losses: Vec<f64> = gradient
+        .par_row_chunks_mut(BLOCK)
+        .enumerate()
+        .map(block_loss)
+        .collect();
     (losses.iter().sum(), gradient)
 }
 
@@ -37,26 +46,40 @@ pub(crate) struct Curvature {
 
 impl Curvature {
     pub(crate) fn new(problem: &Problem<'_>, scores: MatRef<'_, f64>) -> Self {
-        let [mut diagonal, mut coupling] = [(); 2].map(|()| Mat::zeros(scores.nrows(), scores.ncols()));
-        let blocks = diagonal.par_row_chunks_mut(BLOCK).zip(coupling.par_row_chunks_mut(BLOCK));
-        blocks.enumerate().for_each(|(block, (mut diagonal, mut coupling))| {
-            let [mut t, mut d, mut c] = [(); 3].map(|()| vec![0.0; problem.outputs]);
-            for i in 0..diagonal.nrows() {
-                let row = block * BLOCK + i;
-                let w = problem.row_weight(row);
-                t.iter_mut().enumerate().for_each(|(output, t)| *t = scores[(row, output)]);
-                problem.loss.row_curvature(problem.target(row), &t, &mut d, &mut c);
-                for output in 0..t.len() {
-                    (diagonal[(i, output)], coupling[(i, output)]) = (w * d[output], w.sqrt() * c[output]);
+        let [mut diagonal, mut coupling] =
+            [(); 2].map(|()| Mat::zeros(scores.nrows(), scores.ncols()));
+        let blocks = diagonal
+            .par_row_chunks_mut(BLOCK)
+            .zip(coupling.par_row_chunks_mut(BLOCK));
+        blocks
+            .enumerate()
+            .for_each(|(block, (mut diagonal, mut coupling))| {
+                let [mut t, mut d, mut c] = [(); 3].map(|()| vec![0.0; problem.outputs]);
+                for i in 0..diagonal.nrows() {
+                    let row = block * BLOCK + i;
+                    let w = problem.row_weight(row);
+                    t.iter_mut()
+                        .enumerate()
+                        .for_each(|(output, t)| *t = scores[(row, output)]);
+                    problem
+                        .loss
+                        .row_curvature(problem.target(row), &t, &mut d, &mut c);
+                    for output in 0..t.len() {
+                        (diagonal[(i, output)], coupling[(i, output)]) =
+                            (w * d[output], w.sqrt() * c[output]);
+                    }
                 }
-            }
-        });
+            });
         Self { diagonal, coupling }
     }
 
     /// The Hessian's diagonal entries for one output.
     pub(crate) fn of_output(&self, output: usize) -> Vec<f64> {
-        let entries = self.diagonal.col_as_slice(output).iter().zip(self.coupling.col_as_slice(output));
+        let entries = self
+            .diagonal
+            .col_as_slice(output)
+            .iter()
+            .zip(self.coupling.col_as_slice(output));
         entries.map(|(d, c)| (d - c * c).max(0.0)).collect()
     }
 
@@ -64,9 +87,14 @@ impl Curvature {
     pub(crate) fn times(&self, change: MatRef<'_, f64>) -> Mat<f64> {
         let mut along = vec![0.0; change.nrows()];
         for (c, change) in change.col_iter().enumerate() {
-            let entries = along.iter_mut().zip(self.coupling.col_as_slice(c)).zip(change.iter());
+            let entries = along
+                .iter_mut()
+                .zip(self.coupling.col_as_slice(c))
+                .zip(change.iter());
             entries.for_each(|((sum, coupling), change)| *sum += coupling * change);
         }
-        Mat::from_fn(change.nrows(), change.ncols(), |i, c| self.diagonal[(i, c)] * change[(i, c)] - self.coupling[(i, c)] * along[i])
+        Mat::from_fn(change.nrows(), change.ncols(), |i, c| {
+            self.diagonal[(i, c)] * change[(i, c)] - self.coupling[(i, c)] * along[i]
+        })
     }
 }

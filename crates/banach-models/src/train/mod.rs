@@ -1,7 +1,7 @@
 //! From scaled rows and settings to a fitted function: which method runs for which settings.
 
 mod error;
-mod exact;
+pub(crate) mod exact;
 mod refusals;
 mod samples;
 mod settings;

@@ -186,6 +186,7 @@ impl Settings {
         Control::default()
             .with_tolerance(self.tolerance)
             .with_max_iterations(self.max_iterations)
+            .with_memory(self.memory)
             .with_observer(observer)
     }
 }

@@ -1,6 +1,7 @@
 //! What a fit returns.
 
-use banach_optim::Certificate;
+use banach_optim::{Certificate, LossKind};
+use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -66,4 +67,35 @@ pub struct Trained {
     pub held_out: Option<HeldOut>,
     /// The highest |η|/λ that a local search found. Above 1, another term would lower the objective.
     pub peak_ratio: Option<f64>,
+    /// Training rows that were held out while choosing, with the chosen model's scores on them.
+    pub held_out_scores: Option<(Vec<usize>, Mat<f64>)>,
+}
+
+impl Trained {
+    /// A fit at `lambda` under `settings`, with nothing held out.
+    pub(crate) fn new(
+        expansion: Expansion,
+        certificate: Certificate,
+        scope: Scope,
+        lambda: f64,
+        settings: &Settings,
+    ) -> Self {
+        let settings = Settings {
+            lambda: Some(lambda),
+            loss: settings.loss.or(Some(LossKind::Square)),
+            centres: Some(settings.placement()),
+            warm_start: None,
+            ..settings.clone()
+        };
+        Self {
+            expansion,
+            certificate,
+            scope,
+            lambda,
+            settings,
+            held_out: None,
+            peak_ratio: None,
+            held_out_scores: None,
+        }
+    }
 }

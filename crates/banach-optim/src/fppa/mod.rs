@@ -16,7 +16,9 @@ mod window;
 use faer::{Mat, MatRef};
 
 use crate::duality::{admissible, dual_value, shrink_factor};
-use crate::{Certificate, Control, FixedSolution, Penalty, Problem, Progress, SolveError, Status, dense};
+use crate::{
+    Certificate, Control, FixedSolution, Penalty, Problem, Progress, SolveError, Status, dense,
+};
 use window::{DualSide, Iteration, State};
 
 /// The iterations behind the printed tables, and the default limit.
@@ -39,37 +41,82 @@ impl<'a> Fppa<'a> {
     pub fn new(problem: &Problem<'a>, mut columns: Mat<f64>) -> Result<Self, SolveError> {
         SolveError::check_shape("rows of columns", problem.rows(), columns.nrows())?;
         let square = problem.loss.is_quadratic();
-        let hinge = problem.targets.iter().all(|&y| problem.loss.tube(y).is_some_and(|tube| tube.below == 0.0 || tube.above == 0.0));
+        let hinge = problem.targets.iter().all(|&y| {
+            problem
+                .loss
+                .tube(y)
+                .is_some_and(|tube| tube.below == 0.0 || tube.above == 0.0)
+        });
         if problem.outputs > 1 || !(square || hinge) {
-            return Err(SolveError::Unsupported("fppa takes the square or hinge loss, for two classes or one output"));
+            return Err(SolveError::Unsupported(
+                "fppa takes the square or hinge loss, for two classes or one output",
+            ));
         }
-        columns.resize_with(problem.rows(), columns.ncols() + 1, |_, _| f64::from(problem.bias));
-        let weights: Vec<f64> = (0..problem.rows()).map(|row| problem.row_weight(row)).collect();
+        columns.resize_with(problem.rows(), columns.ncols() + 1, |_, _| {
+            f64::from(problem.bias)
+        });
+        let weights: Vec<f64> = (0..problem.rows())
+            .map(|row| problem.row_weight(row))
+            .collect();
         let (side, squared_norm) = if square {
             let normal = dense::gram(columns.as_ref(), Some(&weights));
-            let weighted: Vec<f64> = weights.iter().zip(problem.targets).map(|(w, y)| w * y).collect();
+            let weighted: Vec<f64> = weights
+                .iter()
+                .zip(problem.targets)
+                .map(|(w, y)| w * y)
+                .collect();
             let moments = dense::transposed_times(columns.as_ref(), dense::column(&weighted));
             let squared_norm = top_eigenvalue(normal.nrows(), |x| dense::times(normal.as_ref(), x));
             (DualSide::Square { normal, moments }, squared_norm)
         } else {
-            let squared_norm = top_eigenvalue(columns.ncols(), |x| dense::transposed_times(columns.as_ref(), dense::times(columns.as_ref(), x).as_ref()));
-            (DualSide::Hinge { transposed: columns.transpose().to_owned(), costs: problem.row_costs() }, squared_norm)
+            let squared_norm = top_eigenvalue(columns.ncols(), |x| {
+                dense::transposed_times(
+                    columns.as_ref(),
+                    dense::times(columns.as_ref(), x).as_ref(),
+                )
+            });
+            (
+                DualSide::Hinge {
+                    transposed: columns.transpose().to_owned(),
+                    costs: problem.row_costs(),
+                },
+                squared_norm,
+            )
         };
         if !squared_norm.is_finite() {
             return Err(SolveError::Overflow);
         }
         let (rho, margin) = if square { (1e-3, 0.999) } else { (2e-5, 1.0) };
-        Ok(Self { problem: *problem, design: columns, side, steps: (rho, margin / (rho * squared_norm.max(dense::TINY))) })
+        Ok(Self {
+            problem: *problem,
+            design: columns,
+            side,
+            steps: (rho, margin / (rho * squared_norm.max(dense::TINY))),
+        })
     }
 
     /// Iterates from zero, with the `l1` or `l2` penalty and λ > 0.
-    pub fn solve(&self, penalty: Penalty, lambda: f64, control: &Control<'_>) -> Result<FixedSolution, SolveError> {
+    pub fn solve(
+        &self,
+        penalty: Penalty,
+        lambda: f64,
+        control: &Control<'_>,
+    ) -> Result<FixedSolution, SolveError> {
         SolveError::check_lambda(lambda)?;
         if penalty == Penalty::Rkhs || lambda == 0.0 {
-            return Err(SolveError::Unsupported("fppa takes the l1 or l2 penalty, with a positive lambda"));
+            return Err(SolveError::Unsupported(
+                "fppa takes the l1 or l2 penalty, with a positive lambda",
+            ));
         }
         let limit = control.max_iterations.unwrap_or(PRINTED_ITERATIONS);
-        let iteration = Iteration { design: self.design.as_ref(), side: &self.side, rho: self.steps.0, beta: self.steps.1, lambda, sparse: penalty == Penalty::L1 };
+        let iteration = Iteration {
+            design: self.design.as_ref(),
+            side: &self.side,
+            rho: self.steps.0,
+            beta: self.steps.1,
+            lambda,
+            sparse: penalty == Penalty::L1,
+        };
         let mut state = State::new(&iteration);
         let mut done = 0;
         loop {
@@ -79,11 +126,23 @@ impl<'a> Fppa<'a> {
             }
             let mut certificate = self.certify(&state, &iteration)?;
             let terms = dense::support(dense::column(&state.w[..state.w.len() - 1])).len();
-            control.observer.progress(&Progress { steps: Some(limit), terms: Some(terms), gap: Some(certificate.gap()), ..Progress::new("fppa", done) });
-            if let Some(status) = control.with_max_iterations(Some(limit)).verdict(done, certificate.gap()) {
+            control.observer.progress(&Progress {
+                steps: Some(limit),
+                terms: Some(terms),
+                gap: Some(certificate.gap()),
+                ..Progress::new("fppa", done)
+            });
+            if let Some(status) = control
+                .with_max_iterations(Some(limit))
+                .verdict(done, certificate.gap())
+            {
                 certificate.status = status;
                 let (weights, bias) = state.w.split_at(state.w.len() - 1);
-                return Ok(FixedSolution { weights: dense::column(weights).to_owned(), bias: bias.to_vec(), certificate });
+                return Ok(FixedSolution {
+                    weights: dense::column(weights).to_owned(),
+                    bias: bias.to_vec(),
+                    certificate,
+                });
             }
         }
     }
@@ -99,11 +158,27 @@ impl<'a> Fppa<'a> {
         let eta = dense::transposed_times(self.design.subcols(0, atoms), dual.as_ref());
         let weights = dense::column(&state.w[..atoms]);
         let (penalty, bound) = if iteration.sparse {
-            (weights.norm_l1(), dual_value(&self.problem, dual.as_ref(), shrink_factor(lambda, eta.norm_max())))
+            (
+                weights.norm_l1(),
+                dual_value(
+                    &self.problem,
+                    dual.as_ref(),
+                    shrink_factor(lambda, eta.norm_max()),
+                ),
+            )
         } else {
-            (weights.squared_norm_l2(), dual_value(&self.problem, dual.as_ref(), 1.0) - eta.squared_norm_l2() / (4.0 * lambda))
+            (
+                weights.squared_norm_l2(),
+                dual_value(&self.problem, dual.as_ref(), 1.0)
+                    - eta.squared_norm_l2() / (4.0 * lambda),
+            )
         };
-        Certificate::judged(self.problem.total_loss(scores.as_ref()) + lambda * penalty, bound.max(0.0), Status::IterationLimit, 0.0)
+        Certificate::judged(
+            self.problem.total_loss(scores.as_ref()) + lambda * penalty,
+            bound.max(0.0),
+            Status::IterationLimit,
+            0.0,
+        )
     }
 }
 

@@ -17,7 +17,10 @@ const NEAR: f64 = 0.02;
 pub(super) enum DualSide {
     /// Aᵀv follows from AᵀA and Aᵀy, so v itself is never formed.
     Square { normal: Mat<f64>, moments: Mat<f64> },
-    Hinge { transposed: Mat<f64>, costs: Vec<Tube> },
+    Hinge {
+        transposed: Mat<f64>,
+        costs: Vec<Tube>,
+    },
 }
 
 pub(super) struct Iteration<'a> {
@@ -47,7 +50,13 @@ fn indices(flags: &[bool]) -> Vec<usize> {
 
 /// The hinge's one kink.
 fn margin(cost: &Tube) -> f64 {
-    if cost.below > 0.0 { cost.lower } else if cost.above > 0.0 { cost.upper } else { 0.0 }
+    if cost.below > 0.0 {
+        cost.lower
+    } else if cost.above > 0.0 {
+        cost.upper
+    } else {
+        0.0
+    }
 }
 
 impl Iteration<'_> {
@@ -64,8 +73,16 @@ impl Iteration<'_> {
 impl State {
     pub(super) fn new(iteration: &Iteration<'_>) -> Self {
         let (rows, size) = iteration.design.shape();
-        let live_columns = (0..size).map(|j| !iteration.sparse || j + 1 == size).collect();
-        Self { w: vec![0.0; size], v: vec![0.0; rows], pull: vec![0.0; size], live_columns, live_rows: vec![true; rows] }
+        let live_columns = (0..size)
+            .map(|j| !iteration.sparse || j + 1 == size)
+            .collect();
+        Self {
+            w: vec![0.0; size],
+            v: vec![0.0; rows],
+            pull: vec![0.0; size],
+            live_columns,
+            live_rows: vec![true; rows],
+        }
     }
 
     /// Runs one window of at most `limit` iterations, and returns its length.
@@ -93,7 +110,10 @@ impl State {
         // Aᵀv at every column after each iteration.
         let pulls = match iteration.side {
             DualSide::Square { normal, moments } => {
-                let (block, keep) = (dense::select(normal.as_ref(), &columns, &columns), 1.0 / (1.0 + iteration.rho));
+                let (block, keep) = (
+                    dense::select(normal.as_ref(), &columns, &columns),
+                    1.0 / (1.0 + iteration.rho),
+                );
                 let mut filtered = Mat::zeros(columns.len(), length);
                 let mix = |t: usize, j: usize, product: f64| {
                     let kept = keep.powi(t as i32 + 1);
@@ -101,44 +121,69 @@ impl State {
                 };
                 for t in 0..length {
                     for (slot, x) in primal_step(&pull).into_iter().enumerate() {
-                        filtered[(slot, t)] = keep * (iteration.rho * x + if t > 0 { filtered[(slot, t - 1)] } else { 0.0 });
+                        filtered[(slot, t)] = keep
+                            * (iteration.rho * x
+                                + if t > 0 { filtered[(slot, t - 1)] } else { 0.0 });
                     }
                     let product = dense::transposed_times(block.as_ref(), filtered.subcols(t, 1));
-                    pull.iter_mut().enumerate().for_each(|(slot, pull)| *pull = mix(t, columns[slot], product[(slot, 0)]));
+                    pull.iter_mut()
+                        .enumerate()
+                        .for_each(|(slot, pull)| *pull = mix(t, columns[slot], product[(slot, 0)]));
                 }
                 let products = dense::columns_times(normal.as_ref(), &columns, filtered.as_ref());
                 Mat::from_fn(products.nrows(), length, |j, t| mix(t, j, products[(j, t)]))
             }
             DualSide::Hinge { transposed, costs } => {
                 let block = dense::select(iteration.design, &rows, &columns);
-                let (mut extrapolated, mut drift) = (Mat::zeros(columns.len(), length), Mat::zeros(rows.len(), length));
+                let (mut extrapolated, mut drift) = (
+                    Mat::zeros(columns.len(), length),
+                    Mat::zeros(rows.len(), length),
+                );
                 for t in 0..length {
-                    extrapolated.subcols_mut(t, 1).copy_from(column(&primal_step(&pull)));
+                    extrapolated
+                        .subcols_mut(t, 1)
+                        .copy_from(column(&primal_step(&pull)));
                     let scores = dense::times(block.as_ref(), extrapolated.subcols(t, 1));
                     for (slot, &i) in rows.iter().enumerate() {
-                        v[i] = (v[i] + iteration.rho * (scores[(slot, 0)] - margin(&costs[i]))).clamp(-costs[i].below, costs[i].above);
+                        v[i] = (v[i] + iteration.rho * (scores[(slot, 0)] - margin(&costs[i])))
+                            .clamp(-costs[i].below, costs[i].above);
                         drift[(slot, t)] = v[i] - self.v[i];
                     }
                     let product = dense::transposed_times(block.as_ref(), drift.subcols(t, 1));
-                    pull.iter_mut().enumerate().for_each(|(slot, pull)| *pull = self.pull[columns[slot]] + product[(slot, 0)]);
+                    pull.iter_mut().enumerate().for_each(|(slot, pull)| {
+                        *pull = self.pull[columns[slot]] + product[(slot, 0)]
+                    });
                 }
-                let scores = dense::columns_times(iteration.design, &columns, extrapolated.as_ref());
+                let scores =
+                    dense::columns_times(iteration.design, &columns, extrapolated.as_ref());
                 for (i, cost) in costs.iter().enumerate() {
                     // How hard the scores press v against the limit where it stands.
                     let side = f64::from(v[i] >= cost.above) - f64::from(v[i] <= -cost.below);
-                    let pressure = scores.row(i).iter().map(|t| side * (t - margin(cost))).fold(f64::INFINITY, f64::min);
+                    let pressure = scores
+                        .row(i)
+                        .iter()
+                        .map(|t| side * (t - margin(cost)))
+                        .fold(f64::INFINITY, f64::min);
                     near_rows[i] = pressure < NEAR && cost.below + cost.above > 0.0;
                     sound &= self.live_rows[i] || !near_rows[i] || pressure >= 0.0;
                 }
                 let products = dense::columns_times(transposed.as_ref(), &rows, drift.as_ref());
-                Mat::from_fn(products.nrows(), length, |j, t| self.pull[j] + products[(j, t)])
+                Mat::from_fn(products.nrows(), length, |j, t| {
+                    self.pull[j] + products[(j, t)]
+                })
             }
         };
         let mut highest: Vec<f64> = self.pull.iter().map(|pull| pull.abs()).collect();
         for t in 0..length {
-            highest.iter_mut().zip(pulls.col_as_slice(t)).for_each(|(top, pull)| *top = top.max(pull.abs()));
+            highest
+                .iter_mut()
+                .zip(pulls.col_as_slice(t))
+                .for_each(|(top, pull)| *top = top.max(pull.abs()));
         }
-        sound &= highest.iter().zip(&self.live_columns).all(|(&top, &live)| live || top <= iteration.lambda);
+        sound &= highest
+            .iter()
+            .zip(&self.live_columns)
+            .all(|(&top, &live)| live || top <= iteration.lambda);
         if sound {
             columns.iter().zip(w).for_each(|(&j, w)| self.w[j] = w);
             (self.v, self.pull) = (v, pulls.col_as_slice(length - 1).to_vec());
@@ -146,9 +191,15 @@ impl State {
         let size = self.w.len();
         for (j, live) in self.live_columns.iter_mut().enumerate() {
             let always = !iteration.sparse || j + 1 == size;
-            *live = always || (*live && !sound) || self.w[j] != 0.0 || highest[j] > (1.0 - 0.1 * NEAR) * iteration.lambda;
+            *live = always
+                || (*live && !sound)
+                || self.w[j] != 0.0
+                || highest[j] > (1.0 - 0.1 * NEAR) * iteration.lambda;
         }
-        self.live_rows.iter_mut().zip(near_rows).for_each(|(live, near)| *live = near || (*live && !sound));
+        self.live_rows
+            .iter_mut()
+            .zip(near_rows)
+            .for_each(|(live, near)| *live = near || (*live && !sound));
         sound
     }
 }

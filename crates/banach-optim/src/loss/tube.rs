@@ -29,15 +29,25 @@ impl Tube {
     }
 
     /// The tube that holds every score.
-    pub(crate) const EVERYTHING: Self = Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, below: 0.0, above: 0.0 };
+    pub(crate) const EVERYTHING: Self = Self {
+        lower: f64::NEG_INFINITY,
+        upper: f64::INFINITY,
+        below: 0.0,
+        above: 0.0,
+    };
 
     fn ends(tubes: &[Self]) -> impl Iterator<Item = f64> {
-        tubes.iter().flat_map(|tube| [tube.lower, tube.upper]).filter(|end| end.is_finite())
+        tubes
+            .iter()
+            .flat_map(|tube| [tube.lower, tube.upper])
+            .filter(|end| end.is_finite())
     }
 
     /// The largest magnitude of a kink, which sets the rounding of the scores. It is positive.
     pub(crate) fn size(tubes: &[Self]) -> f64 {
-        Self::ends(tubes).map(f64::abs).fold(crate::dense::TINY, f64::max)
+        Self::ends(tubes)
+            .map(f64::abs)
+            .fold(crate::dense::TINY, f64::max)
     }
 
     /// The kinks' mean distance from their mean, or their size where they all coincide.
@@ -45,7 +55,11 @@ impl Tube {
         let count = Self::ends(tubes).count() as f64;
         let mean = Self::ends(tubes).sum::<f64>() / count;
         let spread = Self::ends(tubes).map(|end| (end - mean).abs()).sum::<f64>() / count;
-        if spread > 1e-12 * Self::size(tubes) { spread } else { Self::size(tubes) }
+        if spread > 1e-12 * Self::size(tubes) {
+            spread
+        } else {
+            Self::size(tubes)
+        }
     }
 
     /// The loss at the score t.

@@ -56,20 +56,32 @@ impl FeatureGram {
         let (rows, columns) = features.shape();
         let centre = |j| {
             let column = features.col_as_slice_mut(j);
-            let mean = if bias { dense::column(column).sum() / column.len() as f64 } else { 0.0 };
+            let mean = if bias {
+                dense::column(column).sum() / column.len() as f64
+            } else {
+                0.0
+            };
             column.iter_mut().for_each(|entry| *entry -= mean);
             mean
         };
         let means = (0..columns).map(centre).collect();
         let product = (2 * columns > rows).then(|| dense::gram(features.transpose(), None));
-        Self { features, means, product }
+        Self {
+            features,
+            means,
+            product,
+        }
     }
 
     /// The weights and the bias on the original columns, from a solution's coefficients and bias.
     pub fn function(&self, coefficients: MatRef<'_, f64>, bias: &[f64]) -> (Mat<f64>, Vec<f64>) {
         let weights = dense::transposed_times(self.features.as_ref(), coefficients);
         let offset = |c| dense::inner(dense::column(&self.means), weights.subcols(c, 1));
-        let bias = bias.iter().enumerate().map(|(c, bias)| bias - offset(c)).collect();
+        let bias = bias
+            .iter()
+            .enumerate()
+            .map(|(c, bias)| bias - offset(c))
+            .collect();
         (weights, bias)
     }
 }
@@ -80,12 +92,22 @@ impl Gram for FeatureGram {
     }
 
     fn times(&self, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        self.product.as_ref().map_or_else(|| self.times_uncached(vectors), |product| product.times(vectors))
+        self.product.as_ref().map_or_else(
+            || self.times_uncached(vectors),
+            |product| product.times(vectors),
+        )
     }
 
     fn block(&self, indices: &[usize]) -> Mat<f64> {
-        let from_features = || dense::gram(dense::select_rows(self.features.as_ref(), indices).transpose(), None);
-        self.product.as_ref().map_or_else(from_features, |product| product.block(indices))
+        let from_features = || {
+            dense::gram(
+                dense::select_rows(self.features.as_ref(), indices).transpose(),
+                None,
+            )
+        };
+        self.product
+            .as_ref()
+            .map_or_else(from_features, |product| product.block(indices))
     }
 
     fn features(&self) -> Option<MatRef<'_, f64>> {
@@ -93,6 +115,9 @@ impl Gram for FeatureGram {
     }
 
     fn times_uncached(&self, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        dense::times(self.features.as_ref(), dense::transposed_times(self.features.as_ref(), vectors).as_ref())
+        dense::times(
+            self.features.as_ref(),
+            dense::transposed_times(self.features.as_ref(), vectors).as_ref(),
+        )
     }
 }

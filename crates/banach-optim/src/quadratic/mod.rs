@@ -45,11 +45,17 @@ struct Iterate {
 
 impl Iterate {
     fn new(gram: &dyn Gram, alpha: Mat<f64>, bias: Vec<f64>) -> Self {
-        Self { image: gram.times(alpha.as_ref()), alpha, bias }
+        Self {
+            image: gram.times(alpha.as_ref()),
+            alpha,
+            bias,
+        }
     }
 
     fn scores(&self) -> Mat<f64> {
-        Mat::from_fn(self.image.nrows(), self.image.ncols(), |i, c| self.image[(i, c)] + self.bias[c])
+        Mat::from_fn(self.image.nrows(), self.image.ncols(), |i, c| {
+            self.image[(i, c)] + self.bias[c]
+        })
     }
 
     fn penalty(&self) -> f64 {
@@ -75,7 +81,11 @@ impl Run<'_> {
 
     fn offer_function(&mut self, iterate: &Iterate) {
         let objective = self.objective(iterate);
-        if self.best.as_ref().is_none_or(|(least, _)| objective < *least) {
+        if self
+            .best
+            .as_ref()
+            .is_none_or(|(least, _)| objective < *least)
+        {
             self.best = Some((objective, iterate.clone()));
         }
     }
@@ -99,14 +109,19 @@ impl Run<'_> {
     }
 
     fn gap(&self) -> f64 {
-        self.best.as_ref().map_or(1.0, |(objective, _)| relative_gap(*objective, self.proof.0))
+        self.best
+            .as_ref()
+            .map_or(1.0, |(objective, _)| relative_gap(*objective, self.proof.0))
     }
 
     /// Counts a round, and says whether to end. It aims a little below the tolerance, since the
     /// final check computes everything again.
     fn end_round(&mut self) -> Option<Status> {
         self.rounds += 1;
-        self.control.observer.progress(&Progress { gap: Some(self.gap()), ..Progress::new("solving", self.rounds) });
+        self.control.observer.progress(&Progress {
+            gap: Some(self.gap()),
+            ..Progress::new("solving", self.rounds)
+        });
         self.control.verdict(self.rounds, 2.0 * self.gap())
     }
 
@@ -118,13 +133,33 @@ impl Run<'_> {
     /// Evaluates the best function and the best dual vector from scratch.
     fn finish(self, status: Status) -> Result<QuadraticSolution, SolveError> {
         let Iterate { alpha, bias, .. } = self.best.as_ref().ok_or(SolveError::Overflow)?.1.clone();
-        let (dual, outputs) = (admissible(&self.problem, self.proof.1.as_ref()), alpha.ncols());
-        let images = self.gram.times_uncached(faer::concat![[alpha, dual]].as_ref());
-        let function = Iterate { alpha, image: images.subcols(0, outputs).to_owned(), bias };
-        let conjugate = dense::inner(dual.as_ref(), images.subcols(outputs, outputs)).max(0.0) / (4.0 * self.lambda);
+        let (dual, outputs) = (
+            admissible(&self.problem, self.proof.1.as_ref()),
+            alpha.ncols(),
+        );
+        let images = self
+            .gram
+            .times_uncached(faer::concat![[alpha, dual]].as_ref());
+        let function = Iterate {
+            alpha,
+            image: images.subcols(0, outputs).to_owned(),
+            bias,
+        };
+        let conjugate = dense::inner(dual.as_ref(), images.subcols(outputs, outputs)).max(0.0)
+            / (4.0 * self.lambda);
         let bound = (dual_value(&self.problem, dual.as_ref(), 1.0) - conjugate).max(0.0);
-        let certificate = Certificate::judged(self.objective(&function), bound, status, self.control.tolerance)?;
-        Ok(QuadraticSolution { coefficients: function.alpha, bias: function.bias, dual, certificate })
+        let certificate = Certificate::judged(
+            self.objective(&function),
+            bound,
+            status,
+            self.control.tolerance,
+        )?;
+        Ok(QuadraticSolution {
+            coefficients: function.alpha,
+            bias: function.bias,
+            dual,
+            certificate,
+        })
     }
 }
 
@@ -144,7 +179,11 @@ pub fn solve_quadratic(
     SolveError::check_lambda(lambda)?;
     SolveError::check_shape("rows in the Gram matrix", problem.rows(), gram.rows())?;
     if let Some(start) = start {
-        SolveError::check_shape("rows in the start", problem.rows(), start.coefficients.nrows().min(start.dual.nrows()))?;
+        SolveError::check_shape(
+            "rows in the start",
+            problem.rows(),
+            start.coefficients.nrows().min(start.dual.nrows()),
+        )?;
         SolveError::check_shape("outputs in the start", problem.outputs, start.bias.len())?;
     }
     if !typical_entry(gram).is_finite() {
@@ -163,13 +202,28 @@ pub fn solve_quadratic(
             certificate: start.certificate,
         });
         let targets = problem.targets_of(c);
-        parts.push(solve_together(&problem.with_targets(&targets, 1), gram, lambda, own_start.as_ref(), control, kept)?);
+        parts.push(solve_together(
+            &problem.with_targets(&targets, 1),
+            gram,
+            lambda,
+            own_start.as_ref(),
+            control,
+            kept,
+        )?);
     }
     Ok(QuadraticSolution {
-        coefficients: Mat::from_fn(problem.rows(), parts.len(), |i, c| parts[c].coefficients[(i, 0)]),
+        coefficients: Mat::from_fn(problem.rows(), parts.len(), |i, c| {
+            parts[c].coefficients[(i, 0)]
+        }),
         bias: parts.iter().map(|part| part.bias[0]).collect(),
         dual: Mat::from_fn(problem.rows(), parts.len(), |i, c| parts[c].dual[(i, 0)]),
-        certificate: Certificate::sum(&parts.iter().map(|part| part.certificate).collect::<Vec<_>>(), control.tolerance)?,
+        certificate: Certificate::sum(
+            &parts
+                .iter()
+                .map(|part| part.certificate)
+                .collect::<Vec<_>>(),
+            control.tolerance,
+        )?,
     })
 }
 
@@ -185,10 +239,30 @@ fn solve_together(
         return solve_constrained(problem, gram, control, kept);
     }
     let zeros = Mat::zeros(problem.rows(), problem.outputs);
-    let mut run = Run { problem: *problem, gram, lambda, control: *control, rounds: 0, best: None, proof: (0.0, zeros.clone()) };
+    let mut run = Run {
+        problem: *problem,
+        gram,
+        lambda,
+        control: *control,
+        rounds: 0,
+        best: None,
+        proof: (0.0, zeros.clone()),
+    };
     let first = match start {
-        Some(start) => Iterate::new(gram, start.coefficients.clone(), start.bias.iter().map(|b| if problem.bias { *b } else { 0.0 }).collect()),
-        None => Iterate { alpha: zeros.clone(), image: zeros, bias: vec![0.0; problem.outputs] },
+        Some(start) => Iterate::new(
+            gram,
+            start.coefficients.clone(),
+            start
+                .bias
+                .iter()
+                .map(|b| if problem.bias { *b } else { 0.0 })
+                .collect(),
+        ),
+        None => Iterate {
+            alpha: zeros.clone(),
+            image: zeros,
+            bias: vec![0.0; problem.outputs],
+        },
     };
     run.offer_function(&first);
     let status = if problem.is_piecewise_linear() {
@@ -204,15 +278,41 @@ fn solve_together(
     run.finish(status)
 }
 
-fn solve_constrained(problem: &Problem<'_>, gram: &dyn Gram, control: &Control<'_>, kept: &mut Factorisation) -> Result<QuadraticSolution, SolveError> {
+fn solve_constrained(
+    problem: &Problem<'_>,
+    gram: &dyn Gram,
+    control: &Control<'_>,
+    kept: &mut Factorisation,
+) -> Result<QuadraticSolution, SolveError> {
     let mut last: Option<QuadraticSolution> = None;
-    let (certificate, dual) = constrained::solve(problem, typical_entry(gram), false, control, &mut |problem, lambda, control| {
-        let solution = solve_together(problem, gram, lambda, last.as_ref(), control, kept)?;
-        let (alpha, dual) = (solution.coefficients.clone(), solution.dual.clone());
-        let function = Iterate { image: gram.times_uncached(alpha.as_ref()), alpha, bias: solution.bias.clone() };
-        let conjugate = dense::inner(dual.as_ref(), gram.times_uncached(dual.as_ref()).as_ref()).max(0.0) / (4.0 * lambda);
-        last = Some(solution);
-        Ok(Attempt { scores: function.scores(), penalty: function.penalty(), dual, conjugate })
-    })?;
-    Ok(QuadraticSolution { certificate, dual, ..last.ok_or(SolveError::Infeasible)? })
+    let (certificate, dual) = constrained::solve(
+        problem,
+        typical_entry(gram),
+        false,
+        control,
+        &mut |problem, lambda, control| {
+            let solution = solve_together(problem, gram, lambda, last.as_ref(), control, kept)?;
+            let (alpha, dual) = (solution.coefficients.clone(), solution.dual.clone());
+            let function = Iterate {
+                image: gram.times_uncached(alpha.as_ref()),
+                alpha,
+                bias: solution.bias.clone(),
+            };
+            let conjugate =
+                dense::inner(dual.as_ref(), gram.times_uncached(dual.as_ref()).as_ref()).max(0.0)
+                    / (4.0 * lambda);
+            last = Some(solution);
+            Ok(Attempt {
+                scores: function.scores(),
+                penalty: function.penalty(),
+                dual,
+                conjugate,
+            })
+        },
+    )?;
+    Ok(QuadraticSolution {
+        certificate,
+        dual,
+        ..last.ok_or(SolveError::Infeasible)?
+    })
 }

@@ -29,7 +29,10 @@ impl Envelope {
     #[inline]
     fn pull(&self, y: f64, t: f64) -> (f64, bool) {
         let (cost, u) = (&self.costs[y as usize], self.dual[y as usize]);
-        let (up, down) = (u + self.stiffness * (cost.lower - t), u + self.stiffness * (cost.upper - t));
+        let (up, down) = (
+            u + self.stiffness * (cost.lower - t),
+            u + self.stiffness * (cost.upper - t),
+        );
         if up >= 0.0 {
             (up.min(cost.below), up < cost.below)
         } else if down <= 0.0 {
@@ -51,30 +54,72 @@ impl Loss for Envelope {
     }
 
     fn curvature(&self, y: f64, t: f64) -> f64 {
-        if self.pull(y, t).1 { self.stiffness } else { 0.0 }
+        if self.pull(y, t).1 {
+            self.stiffness
+        } else {
+            0.0
+        }
     }
 
     fn conjugate(&self, y: f64, s: f64) -> f64 {
-        self.costs[y as usize].conjugate(s) + 0.5 * (s + self.dual[y as usize]).powi(2) / self.stiffness
+        self.costs[y as usize].conjugate(s)
+            + 0.5 * (s + self.dual[y as usize]).powi(2) / self.stiffness
     }
 }
 
-pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate, kept: &mut Factorisation) -> Result<Status, SolveError> {
+pub(super) fn run(
+    run: &mut Run<'_>,
+    mut iterate: Iterate,
+    kept: &mut Factorisation,
+) -> Result<Status, SolveError> {
     let costs = run.problem.row_costs();
     let indices: Vec<f64> = (0..costs.len()).map(|row| row as f64).collect();
-    let dual = iterate.alpha.col(0).iter().map(|alpha| 2.0 * run.lambda * alpha).collect();
+    let dual = iterate
+        .alpha
+        .col(0)
+        .iter()
+        .map(|alpha| 2.0 * run.lambda * alpha)
+        .collect();
     // At this stiffness a row's own dual entry moves its score as much as the rounding does.
     let unit = 2.0 * run.lambda / run.typical_entry();
-    let mean_cost = costs.iter().map(|cost| cost.below.max(cost.above)).sum::<f64>() / costs.len() as f64;
+    let mean_cost = costs
+        .iter()
+        .map(|cost| cost.below.max(cost.above))
+        .sum::<f64>()
+        / costs.len() as f64;
     let soft = mean_cost / Tube::spread(&costs);
-    let sharpest = (MAX_GAIN * unit / if run.gram.features().is_some() { costs.len() as f64 } else { 1.0 }).min(1e8 * soft);
-    let mut envelope = Envelope { costs, dual, stiffness: (10.0 * soft).min(1e3 * unit).min(sharpest).max(dense::TINY) };
+    let sharpest = (MAX_GAIN * unit
+        / if run.gram.features().is_some() {
+            costs.len() as f64
+        } else {
+            1.0
+        })
+    .min(1e8 * soft);
+    let mut envelope = Envelope {
+        costs,
+        dual,
+        stiffness: (10.0 * soft).min(1e3 * unit).min(sharpest).max(dense::TINY),
+    };
     let mut idle = 0;
     loop {
-        let smoothed = Problem { loss: &envelope, targets: &indices, row_weights: None, outputs: 1, bias: run.problem.bias };
+        let smoothed = Problem {
+            loss: &envelope,
+            targets: &indices,
+            row_weights: None,
+            outputs: 1,
+            bias: run.problem.bias,
+        };
         let pieces = |iterate: &Iterate| -> Vec<(bool, i8)> {
-            let piece = |(row, image): (usize, &f64)| envelope.pull(row as f64, image + iterate.bias[0]);
-            iterate.image.col(0).iter().enumerate().map(piece).map(|(u, curved)| (curved, i8::from(u > 0.0) - i8::from(u < 0.0))).collect()
+            let piece =
+                |(row, image): (usize, &f64)| envelope.pull(row as f64, image + iterate.bias[0]);
+            iterate
+                .image
+                .col(0)
+                .iter()
+                .enumerate()
+                .map(piece)
+                .map(|(u, curved)| (curved, i8::from(u > 0.0) - i8::from(u < 0.0)))
+                .collect()
         };
         let mut settled = false;
         for _ in 0..MAX_NEWTON_STEPS {
@@ -92,13 +137,20 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate, kept: &mut Factorisat
         run.offer_dual(dual.as_ref(), &iterate.bias);
         if settled {
             // The slopes magnify rounding in the scores by the stiffness, and α does not.
-            run.offer_dual((faer::Scale(2.0 * run.lambda) * &iterate.alpha).as_ref(), &iterate.bias);
+            run.offer_dual(
+                (faer::Scale(2.0 * run.lambda) * &iterate.alpha).as_ref(),
+                &iterate.bias,
+            );
         }
         run.offer_function(&iterate);
         if let Some(status) = run.end_round() {
             return Ok(status);
         }
-        idle = if run.gap() < 0.9 * gap || (settled && envelope.stiffness < sharpest) { 0 } else { idle + 1 };
+        idle = if run.gap() < 0.9 * gap || (settled && envelope.stiffness < sharpest) {
+            0
+        } else {
+            idle + 1
+        };
         if idle >= if settled { PATIENCE } else { 10 * PATIENCE } {
             return Ok(Status::Stalled);
         }

@@ -10,7 +10,11 @@ use crate::{Problem, SolveError, Status, dense};
 /// Steps in a row that may leave the gap and the objective where they are.
 const PATIENCE: usize = 4;
 
-pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate, kept: &mut Factorisation) -> Result<Status, SolveError> {
+pub(super) fn run(
+    run: &mut Run<'_>,
+    mut iterate: Iterate,
+    kept: &mut Factorisation,
+) -> Result<Status, SolveError> {
     let (problem, mut idle) = (run.problem, 0);
     loop {
         let (gap, objective) = (run.gap(), run.objective(&iterate));
@@ -20,9 +24,17 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate, kept: &mut Factorisat
         run.offer_function(&iterate);
         let slopes = rowwise::slopes(&problem, iterate.scores().as_ref()).1;
         run.offer_dual((-slopes).as_ref(), &iterate.bias);
-        idle = if run.gap() < 0.9 * gap || run.objective(&iterate) < objective * (1.0 - 1e-11) { 0 } else { idle + 1 };
+        idle = if run.gap() < 0.9 * gap || run.objective(&iterate) < objective * (1.0 - 1e-11) {
+            0
+        } else {
+            idle + 1
+        };
         match run.end_round() {
-            Some(Status::Optimal) if length != 1.0 && idle < PATIENCE && !problem.loss.couples_outputs() && gap > run.control.tolerance => {}
+            Some(Status::Optimal)
+                if length != 1.0
+                    && idle < PATIENCE
+                    && !problem.loss.couples_outputs()
+                    && gap > run.control.tolerance => {}
             Some(status) => return Ok(status),
             None if idle >= PATIENCE => return Ok(Status::Stalled),
             None => {}
@@ -31,25 +43,55 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate, kept: &mut Factorisat
 }
 
 /// One step on `problem`, which is the run's own or a smoothed one. Returns the step's length.
-pub(super) fn step(run: &Run<'_>, problem: &Problem<'_>, iterate: &mut Iterate, kept: &mut Factorisation) -> Result<f64, SolveError> {
+pub(super) fn step(
+    run: &Run<'_>,
+    problem: &Problem<'_>,
+    iterate: &mut Iterate,
+    kept: &mut Factorisation,
+) -> Result<f64, SolveError> {
     let scores = iterate.scores();
     let (loss, slopes) = rowwise::slopes(problem, scores.as_ref());
     if !loss.is_finite() {
         return Err(SolveError::Overflow);
     }
-    let system = System { run, curvature: Curvature::new(problem, scores.as_ref()), slopes: slopes.as_ref(), alpha: iterate.alpha.as_ref() };
+    let system = System {
+        run,
+        curvature: Curvature::new(problem, scores.as_ref()),
+        slopes: slopes.as_ref(),
+        alpha: iterate.alpha.as_ref(),
+    };
     let direction = system.solve(kept);
     let change = direction.scores();
     // The penalty's slope along the direction is linear in the length.
-    let at_start = 2.0 * run.lambda * dense::inner(iterate.alpha.as_ref(), direction.image.as_ref());
+    let at_start =
+        2.0 * run.lambda * dense::inner(iterate.alpha.as_ref(), direction.image.as_ref());
     let growth = 2.0 * run.lambda * direction.penalty();
-    let slope_with = |slopes: &Mat<f64>, length: f64| dense::inner(slopes.as_ref(), change.as_ref()) + at_start + length * growth;
-    let slope = |length| slope_with(&rowwise::slopes(problem, dense::plus(scores.as_ref(), length, change.as_ref()).as_ref()).1, length);
-    let length = if change.is_all_finite() { root(slope_with(&slopes, 0.0), slope) } else { 0.0 };
+    let slope_with = |slopes: &Mat<f64>, length: f64| {
+        dense::inner(slopes.as_ref(), change.as_ref()) + at_start + length * growth
+    };
+    let slope = |length| {
+        slope_with(
+            &rowwise::slopes(
+                problem,
+                dense::plus(scores.as_ref(), length, change.as_ref()).as_ref(),
+            )
+            .1,
+            length,
+        )
+    };
+    let length = if change.is_all_finite() {
+        root(slope_with(&slopes, 0.0), slope)
+    } else {
+        0.0
+    };
     if length > 0.0 {
         iterate.alpha = dense::plus(iterate.alpha.as_ref(), length, direction.alpha.as_ref());
         iterate.image = dense::plus(iterate.image.as_ref(), length, direction.image.as_ref());
-        iterate.bias.iter_mut().zip(&direction.bias).for_each(|(bias, change)| *bias += length * change);
+        iterate
+            .bias
+            .iter_mut()
+            .zip(&direction.bias)
+            .for_each(|(bias, change)| *bias += length * change);
     }
     Ok(length)
 }
@@ -65,13 +107,25 @@ fn root(first: f64, slope: impl Fn(f64) -> f64) -> f64 {
     }
     for round in 0..100 {
         let secant = low.0 - low.1 * (high.0 - low.0) / (high.1 - low.1);
-        let middle = if low.0 > 0.0 { (low.0 * high.0).sqrt() } else { 0.1 * high.0 };
-        let length = if round % 2 == 0 && secant.is_finite() { secant } else { middle };
+        let middle = if low.0 > 0.0 {
+            (low.0 * high.0).sqrt()
+        } else {
+            0.1 * high.0
+        };
+        let length = if round % 2 == 0 && secant.is_finite() {
+            secant
+        } else {
+            middle
+        };
         let found = slope(length);
         if found.abs() <= -FLAT * first {
             return length;
         }
-        if found < 0.0 { low = (length, found) } else { high = (length, found) }
+        if found < 0.0 {
+            low = (length, found)
+        } else {
+            high = (length, found)
+        }
     }
     low.0
 }

@@ -32,17 +32,29 @@ pub(super) struct System<'a> {
 impl System<'_> {
     /// δ with Qδ and δb.
     pub(super) fn solve(&self, kept: &mut Factorisation) -> Iterate {
-        let direct = if self.alpha.ncols() == 1 { self.solve_directly(kept) } else { None };
+        let direct = if self.alpha.ncols() == 1 {
+            self.solve_directly(kept)
+        } else {
+            None
+        };
         direct.unwrap_or_else(|| self.solve_iteratively())
     }
 
     fn solve_directly(&self, kept: &mut Factorisation) -> Option<Iterate> {
         let (gram, two_lambda) = (self.run.gram, 2.0 * self.run.lambda);
         let floor = FLAT_SHARE / self.run.typical_entry();
-        let gains = self.curvature.diagonal.col(0).iter().map(|h| h / two_lambda).enumerate();
+        let gains = self
+            .curvature
+            .diagonal
+            .col(0)
+            .iter()
+            .map(|h| h / two_lambda)
+            .enumerate();
         let key: Vec<(usize, f64)> = gains.filter(|&(_, gain)| gain > floor).collect();
         let curved: Vec<usize> = key.iter().map(|&(row, _)| row).collect();
-        let features = gram.features().filter(|features| features.ncols() < curved.len());
+        let features = gram
+            .features()
+            .filter(|features| features.ncols() < curved.len());
         let order = features.map_or(curved.len(), |features| features.ncols());
         if order * order > self.run.control.memory / size_of::<f64>() {
             return None;
@@ -52,8 +64,17 @@ impl System<'_> {
         if kept.factor.is_none() || kept.key != key {
             kept.factor = None;
             kept.factor = Cholesky::nudged(|| {
-                let mut matrix = features.map_or_else(|| gram.block(&curved), |features| dense::gram(features, Some(&gains)));
-                (0..order).for_each(|j| matrix[(j, j)] += if features.is_some() { 1.0 } else { key[j].1.recip() });
+                let mut matrix = features.map_or_else(
+                    || gram.block(&curved),
+                    |features| dense::gram(features, Some(&gains)),
+                );
+                (0..order).for_each(|j| {
+                    matrix[(j, j)] += if features.is_some() {
+                        1.0
+                    } else {
+                        key[j].1.recip()
+                    }
+                });
                 matrix
             });
             kept.key = key;
@@ -62,25 +83,49 @@ impl System<'_> {
 
         // Start from δ = −α − g/(2λ) on the flat rows. Column 1 follows a unit change of the bias.
         let wanted = |row: usize| -self.alpha[(row, 0)] - self.slopes[(row, 0)] / two_lambda;
-        let mut delta = Mat::from_fn(gains.len(), 1, |row, _| if gains[row] > 0.0 { 0.0 } else { wanted(row) });
+        let mut delta = Mat::from_fn(gains.len(), 1, |row, _| {
+            if gains[row] > 0.0 { 0.0 } else { wanted(row) }
+        });
         let from_flat = gram.times(delta.as_ref());
-        let entry = |row: usize, part| if part == 0 { wanted(row) / gains[row] - from_flat[(row, 0)] } else { -1.0 };
+        let entry = |row: usize, part| {
+            if part == 0 {
+                wanted(row) / gains[row] - from_flat[(row, 0)]
+            } else {
+                -1.0
+            }
+        };
         let mut parts = Mat::from_fn(curved.len(), 2, |slot, part| entry(curved[slot], part));
         match features {
             None => factor.solve(parts.as_mut()),
             Some(features) => {
                 // The Woodbury identity: (G⁻¹ + ΦΦᵀ)⁻¹ = G − GΦ (I + ΦᵀGΦ)⁻¹ ΦᵀG.
-                let scaled = Mat::from_fn(gains.len(), 2, |row, part| if gains[row] > 0.0 { gains[row] * entry(row, part) } else { 0.0 });
+                let scaled = Mat::from_fn(gains.len(), 2, |row, part| {
+                    if gains[row] > 0.0 {
+                        gains[row] * entry(row, part)
+                    } else {
+                        0.0
+                    }
+                });
                 let mut weights = dense::transposed_times(features, scaled.as_ref());
                 factor.solve(weights.as_mut());
                 let fitted = dense::times(features, weights.as_ref());
-                parts = Mat::from_fn(curved.len(), 2, |slot, part| scaled[(curved[slot], part)] - gains[curved[slot]] * fitted[(curved[slot], part)]);
+                parts = Mat::from_fn(curved.len(), 2, |slot, part| {
+                    scaled[(curved[slot], part)]
+                        - gains[curved[slot]] * fitted[(curved[slot], part)]
+                });
             }
         }
         // With no curved row the bias has no curvature, so the floor stands in and the line search decides.
         let total = self.alpha.sum() + delta.sum() + parts.col(0).sum();
-        let bias = if self.run.problem.bias { total / (-parts.col(1).sum()).max(floor) } else { 0.0 };
-        curved.iter().enumerate().for_each(|(slot, &row)| delta[(row, 0)] = parts[(slot, 0)] + bias * parts[(slot, 1)]);
+        let bias = if self.run.problem.bias {
+            total / (-parts.col(1).sum()).max(floor)
+        } else {
+            0.0
+        };
+        curved
+            .iter()
+            .enumerate()
+            .for_each(|(slot, &row)| delta[(row, 0)] = parts[(slot, 0)] + bias * parts[(slot, 1)]);
         Some(Iterate::new(gram, delta, vec![bias]))
     }
 
@@ -91,31 +136,60 @@ impl System<'_> {
         let (gram, two_lambda) = (self.run.gram, 2.0 * self.run.lambda);
         let (rows, outputs) = self.alpha.shape();
         // The bias acts as one more feature, of the size of the others.
-        let bias_scale = if self.run.problem.bias { self.run.typical_entry() } else { 0.0 };
-        let sums = |matrix: MatRef<'_, f64>| -> Vec<f64> { matrix.col_iter().map(|column| bias_scale * column.sum()).collect() };
+        let bias_scale = if self.run.problem.bias {
+            self.run.typical_entry()
+        } else {
+            0.0
+        };
+        let sums = |matrix: MatRef<'_, f64>| -> Vec<f64> {
+            matrix
+                .col_iter()
+                .map(|column| bias_scale * column.sum())
+                .collect()
+        };
         let mix = |a: &Iterate, scale: f64, b: &Iterate| Iterate {
             alpha: plus(a.alpha.as_ref(), scale, b.alpha.as_ref()),
             image: plus(a.image.as_ref(), scale, b.image.as_ref()),
-            bias: a.bias.iter().zip(&b.bias).map(|(a, b)| a + scale * b).collect(),
+            bias: a
+                .bias
+                .iter()
+                .zip(&b.bias)
+                .map(|(a, b)| a + scale * b)
+                .collect(),
         };
         let pair = |a: &Iterate, b: &Iterate| {
             let biases: f64 = a.bias.iter().zip(&b.bias).map(|(a, b)| a * b).sum();
             inner(a.alpha.as_ref(), b.image.as_ref()) + biases / bias_scale.max(dense::TINY)
         };
         let zeros = Mat::zeros(rows, outputs);
-        let mut step = Iterate { alpha: zeros.clone(), image: zeros, bias: vec![0.0; outputs] };
-        let mut residual = Iterate::new(gram, -plus(self.slopes, two_lambda, self.alpha), sums((-self.slopes).as_ref()));
+        let mut step = Iterate {
+            alpha: zeros.clone(),
+            image: zeros,
+            bias: vec![0.0; outputs],
+        };
+        let mut residual = Iterate::new(
+            gram,
+            -plus(self.slopes, two_lambda, self.alpha),
+            sums((-self.slopes).as_ref()),
+        );
         let mut direction = residual.clone();
         let mut energy = pair(&residual, &residual);
         let enough = FORCING * FORCING * energy;
         for _ in 0..MAX_CG_STEPS {
             let bent = self.curvature.times(direction.scores().as_ref());
-            let curved = Iterate::new(gram, plus(bent.as_ref(), two_lambda, direction.alpha.as_ref()), sums(bent.as_ref()));
+            let curved = Iterate::new(
+                gram,
+                plus(bent.as_ref(), two_lambda, direction.alpha.as_ref()),
+                sums(bent.as_ref()),
+            );
             let length = energy / pair(&direction, &curved);
             if !(length > 0.0 && length.is_finite()) {
                 break;
             }
-            (step, residual) = (mix(&step, length, &direction), mix(&residual, -length, &curved));
+            (step, residual) = (
+                mix(&step, length, &direction),
+                mix(&residual, -length, &curved),
+            );
             let previous = std::mem::replace(&mut energy, pair(&residual, &residual));
             if energy <= enough || self.run.control.observer.stop().is_some() {
                 break;

@@ -43,7 +43,11 @@ impl Entry {
 
     /// Moves α by `change` towards `limit`, landing on it exactly.
     fn advance(&mut self, change: f64, limit: f64) {
-        self.alpha = if change.abs() >= (limit - self.alpha).abs() { limit } else { self.alpha + change };
+        self.alpha = if change.abs() >= (limit - self.alpha).abs() {
+            limit
+        } else {
+            self.alpha + change
+        };
     }
 }
 
@@ -53,14 +57,32 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate) -> Result<Status, Ite
         return Err(iterate);
     }
     let scale = 0.5 / run.lambda;
-    let entry = |(cost, &alpha): (Tube, &f64)| Entry { alpha, cost: Tube { below: scale * cost.below, above: scale * cost.above, ..cost } };
-    let mut entries: Vec<Entry> = run.problem.row_costs().into_iter().zip(iterate.alpha.col(0).iter()).map(entry).collect();
+    let entry = |(cost, &alpha): (Tube, &f64)| Entry {
+        alpha,
+        cost: Tube {
+            below: scale * cost.below,
+            above: scale * cost.above,
+            ..cost
+        },
+    };
+    let mut entries: Vec<Entry> = run
+        .problem
+        .row_costs()
+        .into_iter()
+        .zip(iterate.alpha.col(0).iter())
+        .map(entry)
+        .collect();
     let (mut block, mut checkpoint) = (Vec::new(), (0, f64::INFINITY));
     for round in 1.. {
         block = choose_block(&entries, iterate.image.col_as_slice(0), &block);
         let mut local: Vec<Entry> = block.iter().map(|&row| entries[row]).collect();
         let mut images: Vec<f64> = block.iter().map(|&row| iterate.image[(row, 0)]).collect();
-        optimise_block(&run.gram.block(&block), &mut local, &mut images, run.problem.bias);
+        optimise_block(
+            &run.gram.block(&block),
+            &mut local,
+            &mut images,
+            run.problem.bias,
+        );
         let mut change = Mat::zeros(entries.len(), 1);
         for (&row, entry) in block.iter().zip(local) {
             change[(row, 0)] = entry.alpha - entries[row].alpha;
@@ -91,13 +113,28 @@ fn choose_block(entries: &[Entry], images: &[f64], last: &[usize]) -> Vec<usize>
         return (0..entries.len()).collect();
     }
     let free = |row: &usize| entries[*row].up().0 == entries[*row].down().0;
-    let mut block: Vec<usize> = last.iter().rev().copied().filter(free).take(BLOCK / 2).collect();
+    let mut block: Vec<usize> = last
+        .iter()
+        .rev()
+        .copied()
+        .filter(free)
+        .take(BLOCK / 2)
+        .collect();
     block.reverse();
     let mut taken = vec![false; entries.len()];
     block.iter().for_each(|&row| taken[row] = true);
     for rising in [true, false] {
-        let reluctance = |row: usize| if rising { images[row] - entries[row].up().0 } else { entries[row].down().0 - images[row] };
-        let mut rest: Vec<(f64, usize)> = (0..entries.len()).filter(|&row| !taken[row]).map(|row| (reluctance(row), row)).collect();
+        let reluctance = |row: usize| {
+            if rising {
+                images[row] - entries[row].up().0
+            } else {
+                entries[row].down().0 - images[row]
+            }
+        };
+        let mut rest: Vec<(f64, usize)> = (0..entries.len())
+            .filter(|&row| !taken[row])
+            .map(|row| (reluctance(row), row))
+            .collect();
         let count = (BLOCK - block.len()) / if rising { 2 } else { 1 };
         rest.select_nth_unstable_by(count, |a, b| a.0.total_cmp(&b.0));
         for &(_, row) in &rest[..count] {
@@ -117,9 +154,17 @@ fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias:
     let mut downs: Vec<f64> = entries.iter().map(|entry| entry.down().0).collect();
     let (mut gains, mut enough) = (vec![0.0; size], None);
     for _ in 0..SWEEPS * size.max(100) {
-        gains.iter_mut().zip(&ups).zip(&*images).for_each(|((gain, up), image)| *gain = up - image);
+        gains
+            .iter_mut()
+            .zip(&ups)
+            .zip(&*images)
+            .for_each(|((gain, up), image)| *gain = up - image);
         let (i, rise) = highest(&gains);
-        gains.iter_mut().zip(&downs).zip(&*images).for_each(|((gain, down), image)| *gain = image - down);
+        gains
+            .iter_mut()
+            .zip(&downs)
+            .zip(&*images)
+            .for_each(|((gain, down), image)| *gain = image - down);
         let (j, fall) = highest(&gains);
         let violation = if bias { rise + fall } else { rise.max(fall) };
         if violation <= *enough.get_or_insert(reduction * violation.max(0.0)) {
@@ -128,20 +173,36 @@ fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias:
         let moves = if bias {
             let column = q.col_as_slice(i);
             let bend = |j: usize| (diagonal[i] + diagonal[j] - 2.0 * column[j]).max(dense::TINY);
-            gains.iter_mut().enumerate().for_each(|(j, gain)| *gain = (rise + *gain).max(0.0).powi(2) / bend(j));
+            gains
+                .iter_mut()
+                .enumerate()
+                .for_each(|(j, gain)| *gain = (rise + *gain).max(0.0).powi(2) / bend(j));
             let j = highest(&gains).0;
             let (up_limit, down_limit) = (entries[i].up().1, entries[j].down().1);
-            let length = ((rise + images[j] - downs[j]) / bend(j)).min(up_limit - entries[i].alpha).min(entries[j].alpha - down_limit);
+            let length = ((rise + images[j] - downs[j]) / bend(j))
+                .min(up_limit - entries[i].alpha)
+                .min(entries[j].alpha - down_limit);
             [(i, length, up_limit), (j, -length, down_limit)]
         } else {
-            let (row, slope, limit) = if rise > fall { (i, rise, entries[i].up().1) } else { (j, -fall, entries[j].down().1) };
-            let length = (slope.abs() / diagonal[row].max(dense::TINY)).min((limit - entries[row].alpha).abs());
-            [(row, length.copysign(slope), limit), (row, 0.0, f64::INFINITY)]
+            let (row, slope, limit) = if rise > fall {
+                (i, rise, entries[i].up().1)
+            } else {
+                (j, -fall, entries[j].down().1)
+            };
+            let length = (slope.abs() / diagonal[row].max(dense::TINY))
+                .min((limit - entries[row].alpha).abs());
+            [
+                (row, length.copysign(slope), limit),
+                (row, 0.0, f64::INFINITY),
+            ]
         };
         for (row, change, limit) in moves {
             entries[row].advance(change, limit);
             (ups[row], downs[row]) = (entries[row].up().0, entries[row].down().0);
-            images.iter_mut().zip(q.col_as_slice(row)).for_each(|(image, q)| *image += change * q);
+            images
+                .iter_mut()
+                .zip(q.col_as_slice(row))
+                .for_each(|(image, q)| *image += change * q);
         }
     }
 }
@@ -150,15 +211,34 @@ fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias:
 fn highest(values: &[f64]) -> (usize, f64) {
     let (chunks, rest) = values.as_chunks::<8>();
     let higher = |a: f64, b: f64| if b > a { b } else { a };
-    let lanes = chunks.iter().fold([f64::NEG_INFINITY; 8], |tops, chunk| std::array::from_fn(|lane| higher(tops[lane], chunk[lane])));
-    let top = lanes.iter().chain(rest).copied().fold(f64::NEG_INFINITY, higher);
-    (values.iter().position(|&value| value == top).unwrap_or(0), top)
+    let lanes = chunks.iter().fold([f64::NEG_INFINITY; 8], |tops, chunk| {
+        std::array::from_fn(|lane| higher(tops[lane], chunk[lane]))
+    });
+    let top = lanes
+        .iter()
+        .chain(rest)
+        .copied()
+        .fold(f64::NEG_INFINITY, higher);
+    (
+        values.iter().position(|&value| value == top).unwrap_or(0),
+        top,
+    )
 }
 
 /// The bias of least loss: a weighted median of the kinks, or the middle of a flat stretch.
 fn best_bias(entries: &[Entry], images: &[f64]) -> f64 {
-    let kinks = |(entry, image): (&Entry, &f64)| [(entry.cost.lower - image, entry.cost.below), (entry.cost.upper - image, entry.cost.above)];
-    let mut kinks: Vec<(f64, f64)> = entries.iter().zip(images).flat_map(kinks).filter(|kink| kink.1 > 0.0).collect();
+    let kinks = |(entry, image): (&Entry, &f64)| {
+        [
+            (entry.cost.lower - image, entry.cost.below),
+            (entry.cost.upper - image, entry.cost.above),
+        ]
+    };
+    let mut kinks: Vec<(f64, f64)> = entries
+        .iter()
+        .zip(images)
+        .flat_map(kinks)
+        .filter(|kink| kink.1 > 0.0)
+        .collect();
     kinks.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let total: f64 = entries.iter().map(|entry| entry.cost.below).sum();
     let mut slope = -total;

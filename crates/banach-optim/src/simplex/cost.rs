@@ -19,7 +19,11 @@ pub(crate) enum Kink {
 
 impl Tube {
     pub(super) fn position(&self, kink: Kink) -> f64 {
-        if kink == Kink::Lower { self.lower } else { self.upper }
+        if kink == Kink::Lower {
+            self.lower
+        } else {
+            self.upper
+        }
     }
 
     pub(super) fn slope_on(&self, piece: Piece) -> f64 {

@@ -57,9 +57,19 @@ struct Position {
 
 impl<'a> Programme<'a> {
     fn new(problem: &Problem<'_>, design: MatRef<'a, f64>, lambda: f64, slack: f64) -> Self {
-        let weight_cost = |j| if j == 0 { Tube::new(0.0, 0.0, 0.0, 0.0) } else { Tube::new(0.0, 0.0, lambda, lambda) };
+        let weight_cost = |j| {
+            if j == 0 {
+                Tube::new(0.0, 0.0, 0.0, 0.0)
+            } else {
+                Tube::new(0.0, 0.0, lambda, lambda)
+            }
+        };
         let (rows, size) = design.shape();
-        let exact: Vec<Tube> = problem.row_costs().into_iter().chain((0..size).map(weight_cost)).collect();
+        let exact: Vec<Tube> = problem
+            .row_costs()
+            .into_iter()
+            .chain((0..size).map(weight_cost))
+            .collect();
         let target_size = Tube::size(&exact[..rows]);
         let shift = (slack.min(1e-8) * Tube::spread(&exact[..rows])).max(1e-13 * target_size);
         let mut rng = fastrand::Rng::with_seed(0);
@@ -67,7 +77,10 @@ impl<'a> Programme<'a> {
         for cost in &mut moved[..rows] {
             let shift = shift * rng.f64();
             let room = cost.upper - cost.lower > 4.0 * shift;
-            (cost.lower, cost.upper) = (cost.lower + shift, cost.upper + if room { -shift } else { shift });
+            (cost.lower, cost.upper) = (
+                cost.lower + shift,
+                cost.upper + if room { -shift } else { shift },
+            );
         }
         let column_sizes: Vec<f64> = design.col_iter().map(|column| column.norm_max()).collect();
         // A row's dual entry is later clipped to its range, which moves η by the excess times a column.
@@ -78,23 +91,53 @@ impl<'a> Programme<'a> {
             _ => slack * lambda,
         };
         let tolerances = exact.iter().enumerate().map(tolerance).collect();
-        Self { design, exact, moved, tolerances, column_sizes, target_size }
+        Self {
+            design,
+            exact,
+            moved,
+            tolerances,
+            column_sizes,
+            target_size,
+        }
     }
 
     /// The scores and then the coefficients.
     fn values(&self, coefficients: &[f64]) -> Vec<f64> {
-        [dense::times_sparse(self.design, column(coefficients)).col_as_slice(0), coefficients].concat()
+        [
+            dense::times_sparse(self.design, column(coefficients)).col_as_slice(0),
+            coefficients,
+        ]
+        .concat()
     }
 
     fn position(&self, vertex: &Vertex<'_>, previous: &[Option<Piece>]) -> Position {
         let rows = self.design.nrows();
         let values = self.values(&vertex.coefficients(&self.moved));
-        let noise = 4.0 * f64::EPSILON * values[rows..].iter().zip(&self.column_sizes).map(|(a, size)| a.abs() * size).sum::<f64>();
-        let noise_of = |quantity: usize| quantity.checked_sub(rows).map_or(noise, |j| noise / self.column_sizes[j]);
-        let piece = |(quantity, &value): (usize, &f64)| Some(self.moved[quantity].piece_at(value, previous[quantity], noise_of(quantity)));
+        let noise = 4.0
+            * f64::EPSILON
+            * values[rows..]
+                .iter()
+                .zip(&self.column_sizes)
+                .map(|(a, size)| a.abs() * size)
+                .sum::<f64>();
+        let noise_of = |quantity: usize| {
+            quantity
+                .checked_sub(rows)
+                .map_or(noise, |j| noise / self.column_sizes[j])
+        };
+        let piece = |(quantity, &value): (usize, &f64)| {
+            Some(self.moved[quantity].piece_at(value, previous[quantity], noise_of(quantity)))
+        };
         let mut pieces: Vec<_> = values.iter().enumerate().map(piece).collect();
-        vertex.nonbasic().iter().for_each(|&(quantity, _)| pieces[quantity] = None);
-        Position { objective: total(&self.moved, &values), values, pieces }
+        vertex
+            .nonbasic()
+            .iter()
+            .for_each(|&(quantity, _)| pieces[quantity] = None);
+        Position {
+            objective: total(&self.moved, &values),
+            values,
+            pieces,
+        }
     }
 
     /// The rows whose kinks the next pivots may cross: the `count` nearest to one.
@@ -103,7 +146,9 @@ impl<'a> Programme<'a> {
             let (cost, t) = (&self.moved[row], position.values[row]);
             (t - cost.lower).abs().min((t - cost.upper).abs())
         };
-        let mut rows: Vec<usize> = (0..self.design.nrows()).filter(|&row| position.pieces[row].is_some()).collect();
+        let mut rows: Vec<usize> = (0..self.design.nrows())
+            .filter(|&row| position.pieces[row].is_some())
+            .collect();
         if count < rows.len() {
             rows.select_nth_unstable_by(count, |&a, &b| distance(a).total_cmp(&distance(b)));
             rows.truncate(count);
@@ -121,28 +166,61 @@ impl<'a> Programme<'a> {
                 *a = 0.0;
             }
         }
-        let scored = |coefficients: Vec<f64>| (total(&self.exact, &self.values(&coefficients)), coefficients);
+        let scored = |coefficients: Vec<f64>| {
+            (
+                total(&self.exact, &self.values(&coefficients)),
+                coefficients,
+            )
+        };
         let others = [unrounded, vertex.coefficients(&self.moved)].map(scored);
-        others.into_iter().fold(scored(exact), |best, other| if other.0 < best.0 * (1.0 - ZERO_SHARE) { other } else { best }).1
+        others
+            .into_iter()
+            .fold(scored(exact), |best, other| {
+                if other.0 < best.0 * (1.0 - ZERO_SHARE) {
+                    other
+                } else {
+                    best
+                }
+            })
+            .1
     }
 }
 
 fn total(costs: &[Tube], values: &[f64]) -> f64 {
-    costs.iter().zip(values).map(|(cost, &value)| cost.value(value)).sum()
+    costs
+        .iter()
+        .zip(values)
+        .map(|(cost, &value)| cost.value(value))
+        .sum()
 }
 
 /// Moves `basis` to the optimum, and returns the coefficients and the dual vector there.
-pub(crate) fn solve(problem: &Problem<'_>, design: MatRef<'_, f64>, lambda: f64, basis: &mut Basis, slack: f64, observer: &dyn Observer) -> (Mat<f64>, Mat<f64>) {
+pub(crate) fn solve(
+    problem: &Problem<'_>,
+    design: MatRef<'_, f64>,
+    lambda: f64,
+    basis: &mut Basis,
+    slack: f64,
+    observer: &dyn Observer,
+) -> (Mat<f64>, Mat<f64>) {
     let programme = Programme::new(problem, design, lambda, slack);
     let (costs, tolerances) = (&programme.moved[..], &programme.tolerances[..]);
     let (rows, size) = design.shape();
-    if !basis.tight.iter().all(|&(row, kink)| row < rows && costs[row].position(kink).is_finite()) {
+    if !basis
+        .tight
+        .iter()
+        .all(|&(row, kink)| row < rows && costs[row].position(kink).is_finite())
+    {
         *basis = Basis::default();
     }
     let mut pieces = vec![None; rows + size];
     let mut best = (f64::INFINITY, Basis::default(), pieces.clone());
     // Rows far from a kink are left out of the tableau, and taken to stay on their piece.
-    let mut watched = if basis.active.is_empty() { rows } else { 2 * size + 1000 };
+    let mut watched = if basis.active.is_empty() {
+        rows
+    } else {
+        2 * size + 1000
+    };
     let (mut idle, mut run_length) = (0, RUN_LENGTH + 2 * size);
     loop {
         let vertex = Vertex::new(design, basis);
@@ -150,7 +228,11 @@ pub(crate) fn solve(problem: &Problem<'_>, design: MatRef<'_, f64>, lambda: f64,
         let no_worse = position.objective <= best.0 * (1.0 + ZERO_SHARE);
         if !no_worse {
             // An unwatched row crossed its kink, or the tableau drifted. Go back, and take more care.
-            if watched < rows { watched *= 2 } else { (idle, run_length) = (idle + 1, run_length / 8 + 1) }
+            if watched < rows {
+                watched *= 2
+            } else {
+                (idle, run_length) = (idle + 1, run_length / 8 + 1)
+            }
             (*basis, pieces, best.0) = (best.1.clone(), best.2.clone(), f64::INFINITY);
             if idle > PATIENCE + 1 {
                 return (Mat::zeros(size, 1), Mat::zeros(rows, 1));
@@ -160,14 +242,30 @@ pub(crate) fn solve(problem: &Problem<'_>, design: MatRef<'_, f64>, lambda: f64,
         let dual = vertex.dual(costs, &position.pieces);
         let eta = dense::transposed_times(design, column(&dual));
         let nonbasic = vertex.nonbasic();
-        let slope_of_rest = |&(quantity, _): &(usize, Kink)| quantity.checked_sub(rows).map_or_else(|| dual[quantity], |j| -eta[(j, 0)]);
+        let slope_of_rest = |&(quantity, _): &(usize, Kink)| {
+            quantity
+                .checked_sub(rows)
+                .map_or_else(|| dual[quantity], |j| -eta[(j, 0)])
+        };
         let gradient: Vec<f64> = nonbasic.iter().map(slope_of_rest).collect();
-        let rests = |(&(quantity, kink), &gradient): (&(usize, Kink), &f64)| descent(&costs[quantity], kink, gradient).0 >= -tolerances[quantity];
+        let rests = |(&(quantity, kink), &gradient): (&(usize, Kink), &f64)| {
+            descent(&costs[quantity], kink, gradient).0 >= -tolerances[quantity]
+        };
         if best.0.is_finite() {
-            idle = if position.objective < best.0 * (1.0 - 1e-15) { 0 } else { idle + 1 };
+            idle = if position.objective < best.0 * (1.0 - 1e-15) {
+                0
+            } else {
+                idle + 1
+            };
         }
-        if nonbasic.iter().zip(&gradient).all(rests) || idle >= PATIENCE || observer.stop().is_some() {
-            return (column(&programme.best_coefficients(&vertex)).to_owned(), column(&dual).to_owned());
+        if nonbasic.iter().zip(&gradient).all(rests)
+            || idle >= PATIENCE
+            || observer.stop().is_some()
+        {
+            return (
+                column(&programme.best_coefficients(&vertex)).to_owned(),
+                column(&dual).to_owned(),
+            );
         }
         let (quantities, base) = vertex.tableau(&programme.nearest_rows(&position, watched));
         let basic = |quantity: usize| Basic {
@@ -177,12 +275,23 @@ pub(crate) fn solve(problem: &Problem<'_>, design: MatRef<'_, f64>, lambda: f64,
             value: position.values[quantity],
         };
         let basic = quantities.into_iter().map(basic).collect();
-        let mut pivoting = Pivoting { costs, tolerances, tableau: Tableau::new(base), basic, nonbasic, gradient };
+        let mut pivoting = Pivoting {
+            costs,
+            tolerances,
+            tableau: Tableau::new(base),
+            basic,
+            nonbasic,
+            gradient,
+        };
         if pivoting.run(run_length, observer) == Pause::Unblocked && watched < rows {
             (watched, idle) = (2 * watched, 0);
         }
         pieces.clone_from(&position.pieces);
         let reached = pivoting.finish(rows, &mut pieces);
-        best = (position.objective, std::mem::replace(basis, reached), position.pieces);
+        best = (
+            position.objective,
+            std::mem::replace(basis, reached),
+            position.pieces,
+        );
     }
 }

@@ -60,10 +60,14 @@ impl Pivoting<'_> {
     pub(super) fn run(&mut self, limit: usize, observer: &dyn Observer) -> Pause {
         let (mut column, mut crossings) = (vec![0.0; self.basic.len()], Vec::new());
         for count in 0..limit {
-            let Some((q, slope, upwards)) = self.steepest_edge() else { return Pause::Optimal };
+            let Some((q, slope, upwards)) = self.steepest_edge() else {
+                return Pause::Optimal;
+            };
             self.tableau.column(q, &mut column);
             self.list_crossings(q, upwards, &column, &mut crossings);
-            let Some(last) = self.lowest_crossing(q, slope, &column, &mut crossings) else { return Pause::Unblocked };
+            let Some(last) = self.lowest_crossing(q, slope, &column, &mut crossings) else {
+                return Pause::Unblocked;
+            };
             self.step(q, upwards, &column, &crossings[..last], crossings[last]);
             if count % 16 == 15 && observer.stop().is_some() {
                 break;
@@ -84,12 +88,25 @@ impl Pivoting<'_> {
         best
     }
 
-    fn list_crossings(&self, q: usize, upwards: bool, column: &[f64], crossings: &mut Vec<Crossing>) {
+    fn list_crossings(
+        &self,
+        q: usize,
+        upwards: bool,
+        column: &[f64],
+        crossings: &mut Vec<Crossing>,
+    ) {
         crossings.clear();
-        let floor = PIVOT_FLOOR * column.iter().fold(0.0, |top: f64, c| if c.abs() > top { c.abs() } else { top });
+        let floor = PIVOT_FLOOR
+            * column
+                .iter()
+                .fold(0.0, |top: f64, c| if c.abs() > top { c.abs() } else { top });
         let mut follow = |slot, cost: &Tube, mut piece, value: f64, rate: f64| {
             while let Some(kink) = cost.next_kink(piece, rate > 0.0) {
-                crossings.push(Crossing { length: ((cost.position(kink) - value) / rate).max(0.0), slot, kink });
+                crossings.push(Crossing {
+                    length: ((cost.position(kink) - value) / rate).max(0.0),
+                    slot,
+                    kink,
+                });
                 piece = cost.beyond(kink, rate > 0.0);
             }
         };
@@ -101,11 +118,23 @@ impl Pivoting<'_> {
         }
         let (quantity, kink) = self.nonbasic[q];
         let cost = &self.costs[quantity];
-        follow(self.basic.len(), cost, cost.beyond(kink, upwards), cost.position(kink), sign);
+        follow(
+            self.basic.len(),
+            cost,
+            cost.beyond(kink, upwards),
+            cost.position(kink),
+            sign,
+        );
     }
 
     /// Sorts the crossings as far as the one where the slope stops being negative, and finds it.
-    fn lowest_crossing(&self, q: usize, mut slope: f64, column: &[f64], crossings: &mut [Crossing]) -> Option<usize> {
+    fn lowest_crossing(
+        &self,
+        q: usize,
+        mut slope: f64,
+        column: &[f64],
+        crossings: &mut [Crossing],
+    ) -> Option<usize> {
         let (quantity, _) = self.nonbasic[q];
         let by_length = |a: &Crossing, b: &Crossing| a.length.total_cmp(&b.length);
         let mut sorted = 0;
@@ -128,12 +157,27 @@ impl Pivoting<'_> {
     }
 
     /// Moves along edge `q` across the `passed` kinks, to rest on the `last`.
-    fn step(&mut self, q: usize, upwards: bool, column: &[f64], passed: &[Crossing], last: Crossing) {
+    fn step(
+        &mut self,
+        q: usize,
+        upwards: bool,
+        column: &[f64],
+        passed: &[Crossing],
+        last: Crossing,
+    ) {
         let (quantity, kink) = self.nonbasic[q];
         let cost = self.costs[quantity];
         let change = if upwards { last.length } else { -last.length };
-        let mut entering = Basic { quantity, cost, piece: cost.beyond(kink, upwards), value: cost.position(kink) + change };
-        self.basic.iter_mut().zip(column).for_each(|(basic, entry)| basic.value += change * entry);
+        let mut entering = Basic {
+            quantity,
+            cost,
+            piece: cost.beyond(kink, upwards),
+            value: cost.position(kink) + change,
+        };
+        self.basic
+            .iter_mut()
+            .zip(column)
+            .for_each(|(basic, entry)| basic.value += change * entry);
         let mut slope_changes = Vec::with_capacity(passed.len());
         for crossing in passed {
             let Some(basic) = self.basic.get_mut(crossing.slot) else {
@@ -141,7 +185,9 @@ impl Pivoting<'_> {
                 continue;
             };
             let before = basic.cost.slope_on(basic.piece);
-            basic.piece = basic.cost.beyond(crossing.kink, (column[crossing.slot] > 0.0) == upwards);
+            basic.piece = basic
+                .cost
+                .beyond(crossing.kink, (column[crossing.slot] > 0.0) == upwards);
             slope_changes.push((crossing.slot, basic.cost.slope_on(basic.piece) - before));
         }
         self.tableau.add_rows(&slope_changes, &mut self.gradient);
@@ -151,10 +197,14 @@ impl Pivoting<'_> {
             return;
         }
         let mut ratios = vec![0.0; self.nonbasic.len()];
-        self.tableau.add_rows(&[(r, column[r].recip())], &mut ratios);
+        self.tableau
+            .add_rows(&[(r, column[r].recip())], &mut ratios);
         let along = self.gradient[q] + cost.slope_on(entering.piece);
         let leaving = std::mem::replace(&mut self.basic[r], entering);
-        self.gradient.iter_mut().zip(&ratios).for_each(|(gradient, ratio)| *gradient -= along * ratio);
+        self.gradient
+            .iter_mut()
+            .zip(&ratios)
+            .for_each(|(gradient, ratio)| *gradient -= along * ratio);
         self.gradient[q] = along / column[r] - leaving.cost.slope_on(leaving.piece);
         self.nonbasic[q] = (leaving.quantity, last.kink);
         self.tableau.pivot(r, q, column, &ratios);
@@ -162,11 +212,23 @@ impl Pivoting<'_> {
 
     /// The basis reached, in a programme of this many rows. It also records each quantity's piece.
     pub(super) fn finish(self, rows: usize, pieces: &mut [Option<Piece>]) -> Basis {
-        self.basic.iter().for_each(|basic| pieces[basic.quantity] = Some(basic.piece));
-        self.nonbasic.iter().for_each(|&(quantity, _)| pieces[quantity] = None);
+        self.basic
+            .iter()
+            .for_each(|basic| pieces[basic.quantity] = Some(basic.piece));
+        self.nonbasic
+            .iter()
+            .for_each(|&(quantity, _)| pieces[quantity] = None);
         Basis {
-            active: self.basic.iter().filter_map(|basic| basic.quantity.checked_sub(rows)).collect(),
-            tight: self.nonbasic.into_iter().filter(|&(quantity, _)| quantity < rows).collect(),
+            active: self
+                .basic
+                .iter()
+                .filter_map(|basic| basic.quantity.checked_sub(rows))
+                .collect(),
+            tight: self
+                .nonbasic
+                .into_iter()
+                .filter(|&(quantity, _)| quantity < rows)
+                .collect(),
         }
     }
 }

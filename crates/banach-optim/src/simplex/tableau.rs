@@ -33,21 +33,42 @@ impl Tableau {
     pub(super) fn new(base: Mat<f64>) -> Self {
         let (nonbasic, basic) = base.shape();
         let mut gram = dense::gram(base.transpose(), None);
-        gram.diagonal_mut().column_vector_mut().iter_mut().for_each(|d| *d += 1.0);
+        gram.diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|d| *d += 1.0);
         let edge_lengths = gram.diagonal().column_vector().iter().copied().collect();
         let thin = || Mat::zeros(nonbasic, BATCH);
-        Self { base, columns: Mat::zeros(basic, BATCH), rows: thin(), pending: 0, gram, gram_terms: [thin(), thin()], edge_lengths }
+        Self {
+            base,
+            columns: Mat::zeros(basic, BATCH),
+            rows: thin(),
+            pending: 0,
+            gram,
+            gram_terms: [thin(), thin()],
+            edge_lengths,
+        }
     }
 
     fn pending_terms(&self) -> (MatRef<'_, f64>, MatRef<'_, f64>) {
-        (self.columns.subcols(0, self.pending), self.rows.subcols(0, self.pending))
+        (
+            self.columns.subcols(0, self.pending),
+            self.rows.subcols(0, self.pending),
+        )
     }
 
     /// How each basic quantity moves with nonbasic quantity `q`.
     pub(super) fn column(&self, q: usize, out: &mut [f64]) {
-        out.iter_mut().zip(self.base.row(q).iter()).for_each(|(out, entry)| *out = *entry);
+        out.iter_mut()
+            .zip(self.base.row(q).iter())
+            .for_each(|(out, entry)| *out = *entry);
         let (columns, rows) = self.pending_terms();
-        add_product(column_mut(out), columns, rows.subrows(q, 1).transpose().to_owned().as_ref(), -1.0);
+        add_product(
+            column_mut(out),
+            columns,
+            rows.subrows(q, 1).transpose().to_owned().as_ref(),
+            -1.0,
+        );
     }
 
     /// Adds Σ factor · (row of T) to `out`, for pairs of row and factor.
@@ -55,8 +76,13 @@ impl Tableau {
         let (columns, rows) = self.pending_terms();
         let mut mixed = vec![0.0; self.pending];
         for &(row, factor) in terms {
-            out.iter_mut().zip(self.base.col_as_slice(row)).for_each(|(out, entry)| *out += factor * entry);
-            mixed.iter_mut().zip(columns.row(row).iter()).for_each(|(sum, entry)| *sum += factor * entry);
+            out.iter_mut()
+                .zip(self.base.col_as_slice(row))
+                .for_each(|(out, entry)| *out += factor * entry);
+            mixed
+                .iter_mut()
+                .zip(columns.row(row).iter())
+                .for_each(|(sum, entry)| *sum += factor * entry);
         }
         add_product(column_mut(out), rows, column(&mixed), -1.0);
     }
@@ -70,12 +96,26 @@ impl Tableau {
         // The pivot's own row and column are written out, since updating them would cancel.
         self.columns.row_mut(r).fill(0.0);
         self.rows.row_mut(q).fill(0.0);
-        self.base.row_mut(q).iter_mut().zip(column).for_each(|(entry, c)| *entry = c * inverse);
-        self.base.col_as_slice_mut(r).iter_mut().zip(ratios).for_each(|(entry, ratio)| *entry = -ratio);
+        self.base
+            .row_mut(q)
+            .iter_mut()
+            .zip(column)
+            .for_each(|(entry, c)| *entry = c * inverse);
+        self.base
+            .col_as_slice_mut(r)
+            .iter_mut()
+            .zip(ratios)
+            .for_each(|(entry, ratio)| *entry = -ratio);
         self.base[(q, r)] = inverse;
         self.pending += 1;
         if self.pending == BATCH {
-            add_product_in_blocks(self.base.as_mut().transpose_mut(), self.columns.as_ref(), self.rows.transpose(), -1.0, 512);
+            add_product_in_blocks(
+                self.base.as_mut().transpose_mut(),
+                self.columns.as_ref(),
+                self.rows.transpose(),
+                -1.0,
+                512,
+            );
             let [steps, mixes] = &self.gram_terms;
             add_product(self.gram.as_mut(), steps.as_ref(), mixes.transpose(), -1.0);
             add_product(self.gram.as_mut(), mixes.as_ref(), steps.transpose(), -1.0);
@@ -89,7 +129,12 @@ impl Tableau {
         let [steps, mixes] = &mut self.gram_terms;
         let mut mix = self.gram.col_as_slice(q).to_vec();
         for (left, right) in [(&*steps, &*mixes), (&*mixes, &*steps)] {
-            add_product(column_mut(&mut mix), left.subcols(0, slot), right.submatrix(q, 0, 1, slot).transpose(), -1.0);
+            add_product(
+                column_mut(&mut mix),
+                left.subcols(0, slot),
+                right.submatrix(q, 0, 1, slot).transpose(),
+                -1.0,
+            );
         }
         let length = mix[q];
         let step = steps.col_as_slice_mut(slot);
@@ -99,7 +144,8 @@ impl Tableau {
             *mix -= 0.5 * length * step;
             *edge = (*edge - 2.0 * step * *mix).max(1.0 + step * step);
         }
-        self.edge_lengths[q] = (1.0 + column.iter().map(|c| c * c).sum::<f64>()) * inverse * inverse;
+        self.edge_lengths[q] =
+            (1.0 + column.iter().map(|c| c * c).sum::<f64>()) * inverse * inverse;
         mixes.col_as_slice_mut(slot).copy_from_slice(&mix);
     }
 }

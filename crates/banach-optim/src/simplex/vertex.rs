@@ -21,44 +21,84 @@ impl<'a> Vertex<'a> {
     pub(super) fn new(design: MatRef<'a, f64>, basis: &'a Basis) -> Self {
         let rows: Vec<usize> = basis.tight.iter().map(|&(row, _)| row).collect();
         let block = dense::select(design, &rows, &basis.active);
-        Self { design, basis, rows, factors: block.partial_piv_lu(), block }
+        Self {
+            design,
+            basis,
+            rows,
+            factors: block.partial_piv_lu(),
+            block,
+        }
     }
 
     /// Solves with the block or its transpose, and refines once.
     fn solve(&self, right: &[f64], transposed: bool) -> Mat<f64> {
-        let solve = |right: MatRef<'_, f64>| if transposed { self.factors.solve_transpose(right) } else { self.factors.solve(right) };
+        let solve = |right: MatRef<'_, f64>| {
+            if transposed {
+                self.factors.solve_transpose(right)
+            } else {
+                self.factors.solve(right)
+            }
+        };
         let first = solve(column(right));
         let mut residual = column(right).to_owned();
-        let block = if transposed { self.block.transpose() } else { self.block.as_ref() };
+        let block = if transposed {
+            self.block.transpose()
+        } else {
+            self.block.as_ref()
+        };
         dense::add_product(residual.as_mut(), block, first.as_ref(), -1.0);
         first + solve(residual.as_ref())
     }
 
     /// The coefficients that put each tight row on its kink in `costs`.
     pub(super) fn coefficients(&self, costs: &[Tube]) -> Vec<f64> {
-        let kinks: Vec<f64> = self.basis.tight.iter().map(|&(row, kink)| costs[row].position(kink)).collect();
+        let kinks: Vec<f64> = self
+            .basis
+            .tight
+            .iter()
+            .map(|&(row, kink)| costs[row].position(kink))
+            .collect();
         let solution = self.solve(&kinks, false);
         let mut coefficients = vec![0.0; self.design.ncols()];
-        self.basis.active.iter().zip(solution.col(0).iter()).for_each(|(&j, a)| coefficients[j] = *a);
+        self.basis
+            .active
+            .iter()
+            .zip(solution.col(0).iter())
+            .for_each(|(&j, a)| coefficients[j] = *a);
         coefficients
     }
 
     /// The dual vector u, given the piece of each quantity that is not on a kink.
     pub(super) fn dual(&self, costs: &[Tube], pieces: &[Option<Piece>]) -> Vec<f64> {
-        let slope = |quantity: usize| pieces[quantity].map_or(0.0, |piece| costs[quantity].slope_on(piece));
+        let slope =
+            |quantity: usize| pieces[quantity].map_or(0.0, |piece| costs[quantity].slope_on(piece));
         let rows = self.design.nrows();
         let mut dual: Vec<f64> = (0..rows).map(|row| -slope(row)).collect();
         let eta = dense::transposed_times(self.design, column(&dual));
-        let missing: Vec<f64> = self.basis.active.iter().map(|&j| slope(rows + j) - eta[(j, 0)]).collect();
-        self.rows.iter().zip(self.solve(&missing, true).col(0).iter()).for_each(|(&row, u)| dual[row] = *u);
+        let missing: Vec<f64> = self
+            .basis
+            .active
+            .iter()
+            .map(|&j| slope(rows + j) - eta[(j, 0)])
+            .collect();
+        self.rows
+            .iter()
+            .zip(self.solve(&missing, true).col(0).iter())
+            .for_each(|(&row, u)| dual[row] = *u);
         dual
     }
 
     /// The quantity on a kink that each column of the tableau stands for.
     pub(super) fn nonbasic(&self) -> Vec<(usize, Kink)> {
         let rows = self.design.nrows();
-        let mut nonbasic: Vec<_> = (0..self.design.ncols()).map(|j| (rows + j, Kink::Lower)).collect();
-        self.basis.active.iter().zip(&self.basis.tight).for_each(|(&j, &tight)| nonbasic[j] = tight);
+        let mut nonbasic: Vec<_> = (0..self.design.ncols())
+            .map(|j| (rows + j, Kink::Lower))
+            .collect();
+        self.basis
+            .active
+            .iter()
+            .zip(&self.basis.tight)
+            .for_each(|(&j, &tight)| nonbasic[j] = tight);
         nonbasic
     }
 
@@ -76,14 +116,29 @@ impl<'a> Vertex<'a> {
         let mut rows = dense::select(self.design, loose, &every);
         let through_active = dense::select(self.design, loose, active);
         active.iter().for_each(|&j| rows.col_mut(j).fill(0.0));
-        dense::add_product_in_blocks(rows.as_mut(), through_active.as_ref(), pulls.as_ref(), 1.0, 512);
+        dense::add_product_in_blocks(
+            rows.as_mut(),
+            through_active.as_ref(),
+            pulls.as_ref(),
+            1.0,
+            512,
+        );
 
         let mut base = Mat::zeros(size, active.len() + loose.len());
-        base.subcols_mut(0, active.len()).copy_from(pulls.transpose());
+        base.subcols_mut(0, active.len())
+            .copy_from(pulls.transpose());
         for start in (0..loose.len()).step_by(32) {
             let count = 32.min(loose.len() - start);
-            base.subcols_mut(active.len() + start, count).copy_from(rows.subrows(start, count).transpose());
+            base.subcols_mut(active.len() + start, count)
+                .copy_from(rows.subrows(start, count).transpose());
         }
-        (active.iter().map(|j| self.design.nrows() + j).chain(loose.iter().copied()).collect(), base)
+        (
+            active
+                .iter()
+                .map(|j| self.design.nrows() + j)
+                .chain(loose.iter().copied())
+                .collect(),
+            base,
+        )
     }
 }

@@ -43,7 +43,13 @@ impl Huber {
     }
 
     fn value(&self, a: MatRef<'_, f64>) -> f64 {
-        let huber = |size: f64| if size <= self.lambda { 0.5 * size * size } else { self.lambda * (size - 0.5 * self.lambda) };
+        let huber = |size: f64| {
+            if size <= self.lambda {
+                0.5 * size * size
+            } else {
+                self.lambda * (size - 0.5 * self.lambda)
+            }
+        };
         row_norms(self.shifted(a).as_ref()).map(huber).sum::<f64>() / self.stiffness
     }
 
@@ -59,14 +65,22 @@ impl Huber {
         Mat::from_fn(a.nrows(), a.ncols(), |j, c| match j {
             0 => a[(0, c)],
             _ if sizes[j] <= self.lambda => 0.0,
-            _ => a[(j, c)] + (self.multipliers[(j, c)] - self.lambda * q[(j, c)] / sizes[j]) / self.stiffness,
+            _ => {
+                a[(j, c)]
+                    + (self.multipliers[(j, c)] - self.lambda * q[(j, c)] / sizes[j])
+                        / self.stiffness
+            }
         })
     }
 }
 
 fn project(mut rows: Mat<f64>, radius: f64) -> Mat<f64> {
     let sizes: Vec<f64> = row_norms(rows.as_ref()).collect();
-    for (row, size) in rows.row_iter_mut().zip(sizes).filter(|(_, size)| *size > radius) {
+    for (row, size) in rows
+        .row_iter_mut()
+        .zip(sizes)
+        .filter(|(_, size)| *size > radius)
+    {
         row.iter_mut().for_each(|entry| *entry *= radius / size);
     }
     rows
@@ -82,23 +96,35 @@ impl Bend {
     fn new(huber: &Huber, a: MatRef<'_, f64>, estimate: MatRef<'_, f64>) -> Self {
         let mut radial = huber.shifted(a);
         let sizes: Vec<f64> = row_norms(radial.as_ref()).collect();
-        let mut across: Vec<f64> = sizes.iter().map(|size| huber.stiffness * (huber.lambda / size).min(1.0)).collect();
+        let mut across: Vec<f64> = sizes
+            .iter()
+            .map(|size| huber.stiffness * (huber.lambda / size).min(1.0))
+            .collect();
         across[0] = 0.0;
         for (j, row) in radial.row_iter_mut().enumerate() {
-            let agreement = inner(row.as_ref().as_mat(), estimate.subrows(j, 1)) / (sizes[j] * huber.lambda);
-            let factor = if sizes[j] > huber.lambda { (across[j] * agreement.clamp(0.0, MAX_AGREEMENT)).sqrt() / sizes[j] } else { 0.0 };
+            let agreement =
+                inner(row.as_ref().as_mat(), estimate.subrows(j, 1)) / (sizes[j] * huber.lambda);
+            let factor = if sizes[j] > huber.lambda {
+                (across[j] * agreement.clamp(0.0, MAX_AGREEMENT)).sqrt() / sizes[j]
+            } else {
+                0.0
+            };
             row.iter_mut().for_each(|entry| *entry *= factor);
         }
         Self { across, radial }
     }
 
     fn along(&self, d: MatRef<'_, f64>) -> Vec<f64> {
-        (0..d.nrows()).map(|j| inner(self.radial.subrows(j, 1), d.subrows(j, 1))).collect()
+        (0..d.nrows())
+            .map(|j| inner(self.radial.subrows(j, 1), d.subrows(j, 1)))
+            .collect()
     }
 
     fn times(&self, d: MatRef<'_, f64>) -> Mat<f64> {
         let along = self.along(d);
-        Mat::from_fn(d.nrows(), d.ncols(), |j, c| self.across[j] * d[(j, c)] - self.radial[(j, c)] * along[j])
+        Mat::from_fn(d.nrows(), d.ncols(), |j, c| {
+            self.across[j] * d[(j, c)] - self.radial[(j, c)] * along[j]
+        })
     }
 }
 
@@ -113,7 +139,11 @@ impl<'a> Preconditioner<'a> {
     fn new(blocks: &[Mat<f64>], bend: &'a Bend) -> Option<Self> {
         let size = bend.across.len();
         let invert = |block: &Mat<f64>| {
-            let shifted = || Mat::from_fn(size, size, |i, j| block[(i, j)] + if i == j { bend.across[j] } else { 0.0 });
+            let shifted = || {
+                Mat::from_fn(size, size, |i, j| {
+                    block[(i, j)] + if i == j { bend.across[j] } else { 0.0 }
+                })
+            };
             Some(Cholesky::nudged(shifted)?.inverse())
         };
         let inverses: Vec<Mat<f64>> = blocks.par_iter().map(invert).collect::<Option<_>>()?;
@@ -121,19 +151,38 @@ impl<'a> Preconditioner<'a> {
         for c in 0..bend.radial.ncols() {
             let (r, inverse) = (bend.radial.col_as_slice(c), &inverses[c % inverses.len()]);
             for j in 0..size {
-                let entries = capacitance.col_as_slice_mut(j).iter_mut().zip(inverse.col_as_slice(j)).zip(r);
+                let entries = capacitance
+                    .col_as_slice_mut(j)
+                    .iter_mut()
+                    .zip(inverse.col_as_slice(j))
+                    .zip(r);
                 entries.for_each(|((entry, inverse), r_i)| *entry -= r_i * inverse * r[j]);
             }
         }
-        let floored = || Mat::from_fn(size, size, |i, j| if i == j { capacitance[(i, j)].max(1.0 - MAX_AGREEMENT) } else { capacitance[(i, j)] });
-        let capacitance = Cholesky::nudged(floored).or_else(|| Cholesky::new(Mat::identity(size, size)))?;
-        Some(Self { bend, inverses, capacitance })
+        let floored = || {
+            Mat::from_fn(size, size, |i, j| {
+                if i == j {
+                    capacitance[(i, j)].max(1.0 - MAX_AGREEMENT)
+                } else {
+                    capacitance[(i, j)]
+                }
+            })
+        };
+        let capacitance =
+            Cholesky::nudged(floored).or_else(|| Cholesky::new(Mat::identity(size, size)))?;
+        Some(Self {
+            bend,
+            inverses,
+            capacitance,
+        })
     }
 
     fn solve(&self, right: MatRef<'_, f64>) -> Mat<f64> {
         let mut along = self.bend.along(block_times(&self.inverses, right).as_ref());
         self.capacitance.solve(dense::column_mut(&mut along));
-        let corrected = Mat::from_fn(right.nrows(), right.ncols(), |j, c| right[(j, c)] + self.bend.radial[(j, c)] * along[j]);
+        let corrected = Mat::from_fn(right.nrows(), right.ncols(), |j, c| {
+            right[(j, c)] + self.bend.radial[(j, c)] * along[j]
+        });
         block_times(&self.inverses, corrected.as_ref())
     }
 }
@@ -141,7 +190,12 @@ impl<'a> Preconditioner<'a> {
 fn block_times(blocks: &[Mat<f64>], d: MatRef<'_, f64>) -> Mat<f64> {
     let mut product = Mat::zeros(d.nrows(), d.ncols());
     for c in 0..d.ncols() {
-        dense::add_product(product.subcols_mut(c, 1), blocks[c % blocks.len()].as_ref(), d.subcols(c, 1), 1.0);
+        dense::add_product(
+            product.subcols_mut(c, 1),
+            blocks[c % blocks.len()].as_ref(),
+            d.subcols(c, 1),
+            1.0,
+        );
     }
     product
 }
@@ -156,7 +210,13 @@ fn centre_rows(mut a: Mat<f64>) -> Mat<f64> {
 }
 
 /// The Newton step by preconditioned conjugate gradients, which need one step if nothing couples.
-fn newton_step(blocks: &[Mat<f64>], coupled: Option<Product<'_>>, bend: &Bend, gradient: MatRef<'_, f64>, observer: &dyn Observer) -> Result<Mat<f64>, SolveError> {
+fn newton_step(
+    blocks: &[Mat<f64>],
+    coupled: Option<Product<'_>>,
+    bend: &Bend,
+    gradient: MatRef<'_, f64>,
+    observer: &dyn Observer,
+) -> Result<Mat<f64>, SolveError> {
     /// The share of the residual that may remain: enough for fast linear convergence.
     const FORCING: f64 = 0.03;
     let preconditioner = Preconditioner::new(blocks, bend).ok_or(SolveError::Overflow)?;
@@ -178,29 +238,55 @@ fn newton_step(blocks: &[Mat<f64>], coupled: Option<Product<'_>>, bend: &Bend, g
         step = plus(step.as_ref(), length, direction.as_ref());
         residual = project(plus(residual.as_ref(), -length, curved.as_ref()));
         let preconditioned = project(preconditioner.solve(residual.as_ref()));
-        let previous = std::mem::replace(&mut energy, inner(residual.as_ref(), preconditioned.as_ref()));
+        let previous = std::mem::replace(
+            &mut energy,
+            inner(residual.as_ref(), preconditioned.as_ref()),
+        );
         if energy <= enough || observer.stop().is_some() {
             break;
         }
-        direction = plus(preconditioned.as_ref(), energy / previous, direction.as_ref());
+        direction = plus(
+            preconditioned.as_ref(),
+            energy / previous,
+            direction.as_ref(),
+        );
     }
     Ok(step)
 }
 
 /// Newton's method on loss + Huber, until no row of the gradient exceeds `tolerance`.
-fn minimise(objective: &dyn Objective, huber: &Huber, mut point: Point, tolerance: f64, observer: &dyn Observer) -> Result<Point, SolveError> {
+fn minimise(
+    objective: &dyn Objective,
+    huber: &Huber,
+    mut point: Point,
+    tolerance: f64,
+    observer: &dyn Observer,
+) -> Result<Point, SolveError> {
     let mut estimate = huber.multipliers.clone();
     for round in 0..MAX_NEWTON_STEPS {
         let at = point.coefficients.as_ref();
         let pull = huber.gradient(at);
         let gradient = &point.gradient + &pull;
-        if round > 0 && (row_norms(gradient.as_ref()).all(|size| size <= tolerance) || observer.stop().is_some()) {
+        if round > 0
+            && (row_norms(gradient.as_ref()).all(|size| size <= tolerance)
+                || observer.stop().is_some())
+        {
             break;
         }
         let bend = Bend::new(huber, at, estimate.as_ref());
-        let step = newton_step(&objective.blocks(at)?, objective.coupled(at), &bend, gradient.as_ref(), observer)?;
+        let step = newton_step(
+            &objective.blocks(at)?,
+            objective.coupled(at),
+            &bend,
+            gradient.as_ref(),
+            observer,
+        )?;
         let predicted = inner(gradient.as_ref(), step.as_ref());
-        let Some((next, length)) = point.backtrack(objective, step.as_ref(), predicted, |a| huber.value(a))? else { break };
+        let Some((next, length)) =
+            point.backtrack(objective, step.as_ref(), predicted, |a| huber.value(a))?
+        else {
+            break;
+        };
         estimate = project(pull + bend.times(step.as_ref()), huber.lambda);
         // A cut step overshot some corner, so the next one trusts the estimate less.
         if length < 1.0 {
@@ -211,19 +297,36 @@ fn minimise(objective: &dyn Objective, huber: &Huber, mut point: Point, toleranc
     Ok(point)
 }
 
-pub(super) fn descend(objective: &dyn Objective, lambda: f64, start: Mat<f64>, slack: f64, observer: &dyn Observer) -> Result<Mat<f64>, SolveError> {
-    let start = if objective.coupled(start.as_ref()).is_some() { centre_rows(start) } else { start };
+pub(super) fn descend(
+    objective: &dyn Objective,
+    lambda: f64,
+    start: Mat<f64>,
+    slack: f64,
+    observer: &dyn Observer,
+) -> Result<Mat<f64>, SolveError> {
+    let start = if objective.coupled(start.as_ref()).is_some() {
+        centre_rows(start)
+    } else {
+        start
+    };
     let mut point = Point::new(objective, start)?;
     let assess = |point: &Point| {
         let at = point.coefficients.as_ref();
-        (point.loss + lambda * penalty(at), violation(at, point.gradient.as_ref(), lambda))
+        (
+            point.loss + lambda * penalty(at),
+            violation(at, point.gradient.as_ref(), lambda),
+        )
     };
     let mut best = point.coefficients.clone();
     let (mut least_value, mut least_violation) = assess(&point);
     if !least_value.is_finite() {
         return Err(SolveError::Overflow);
     }
-    let mut huber = Huber { lambda, stiffness: 1.0, multipliers: project(-&point.gradient, lambda) };
+    let mut huber = Huber {
+        lambda,
+        stiffness: 1.0,
+        multipliers: project(-&point.gradient, lambda),
+    };
     let (mut corner, mut idle, mut latest) = (FIRST_CORNER, 0, least_violation);
     for _ in 0..MAX_ROUNDS {
         if least_violation <= slack * lambda || idle == PATIENCE || observer.stop().is_some() {
@@ -231,7 +334,9 @@ pub(super) fn descend(objective: &dyn Objective, lambda: f64, start: Mat<f64>, s
         }
         let atoms = (point.coefficients.nrows() - 1).max(1) as f64;
         // At the start there are no weights, but no solution has more than objective / λ in all.
-        let total = Some(penalty(point.coefficients.as_ref())).filter(|total| *total > 0.0).unwrap_or(least_value / lambda);
+        let total = Some(penalty(point.coefficients.as_ref()))
+            .filter(|total| *total > 0.0)
+            .unwrap_or(least_value / lambda);
         huber.stiffness = lambda * atoms / (corner * total).max(dense::TINY);
         let tolerance = (1e-2 * latest.min(lambda)).max(0.3 * slack * lambda);
         point = minimise(objective, &huber, point, tolerance, observer)?;
@@ -241,7 +346,11 @@ pub(super) fn descend(objective: &dyn Objective, lambda: f64, start: Mat<f64>, s
         (value, latest) = assess(&sparse);
         let level = value <= least_value * (1.0 + 100.0 * super::VALUE_ROUNDING);
         let lower = value < least_value * (1.0 - 100.0 * super::VALUE_ROUNDING);
-        idle = if lower || latest < 0.5 * least_violation { 0 } else { idle + 1 };
+        idle = if lower || latest < 0.5 * least_violation {
+            0
+        } else {
+            idle + 1
+        };
         if lower || (level && latest < least_violation) {
             (best, least_value, least_violation) = (sparse.coefficients, value, latest);
         }

@@ -28,10 +28,14 @@ impl InMemory<'_> {
         let scores = self.scores(at);
         let mut slopes = rowwise::slopes(&self.problem, scores.as_ref()).1;
         if let Some(remainder) = remainder {
-            let change = Curvature::new(&self.problem, scores.as_ref()).times(self.scores(remainder).as_ref());
+            let change = Curvature::new(&self.problem, scores.as_ref())
+                .times(self.scores(remainder).as_ref());
             for (row, slope) in slopes.col_as_slice_mut(0).iter_mut().enumerate() {
                 let moved = *slope + change[(row, 0)];
-                let conjugate = self.problem.loss.conjugate(self.problem.target(row)[0], moved / self.problem.row_weight(row));
+                let conjugate = self.problem.loss.conjugate(
+                    self.problem.target(row)[0],
+                    moved / self.problem.row_weight(row),
+                );
                 if conjugate.is_finite() {
                     *slope = moved;
                 }
@@ -42,8 +46,12 @@ impl InMemory<'_> {
 
     fn significant(&self, mut curvatures: Vec<f64>) -> Vec<f64> {
         if self.problem.outputs > 1 && self.problem.loss.couples_outputs() {
-            let floor = NEGLIGIBLE_CURVATURE * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
-            curvatures.iter_mut().filter(|d| **d < floor).for_each(|d| *d = 0.0);
+            let floor =
+                NEGLIGIBLE_CURVATURE * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
+            curvatures
+                .iter_mut()
+                .filter(|d| **d < floor)
+                .for_each(|d| *d = 0.0);
         }
         curvatures
     }
@@ -60,8 +68,14 @@ impl Objective for InMemory<'_> {
             return Ok(vec![hessian.to_owned()]);
         }
         let curvature = Curvature::new(&self.problem, self.scores(at).as_ref());
-        let distinct = if self.problem.loss.is_quadratic() { 1 } else { self.problem.outputs };
-        Ok((0..distinct).map(|c| dense::gram(self.design, Some(&self.significant(curvature.of_output(c))))).collect())
+        let distinct = if self.problem.loss.is_quadratic() {
+            1
+        } else {
+            self.problem.outputs
+        };
+        Ok((0..distinct)
+            .map(|c| dense::gram(self.design, Some(&self.significant(curvature.of_output(c)))))
+            .collect())
     }
 
     fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>> {
@@ -71,11 +85,15 @@ impl Objective for InMemory<'_> {
         let all = Curvature::new(&self.problem, self.scores(at).as_ref());
         let mut traces = vec![0.0; self.problem.rows()];
         for c in 0..self.problem.outputs {
-            traces.iter_mut().zip(all.of_output(c)).for_each(|(trace, d)| *trace += d);
+            traces
+                .iter_mut()
+                .zip(all.of_output(c))
+                .for_each(|(trace, d)| *trace += d);
         }
         let rows = dense::support(dense::column(&self.significant(traces)));
         let design = dense::select(self.design, &rows, &Vec::from_iter(0..self.design.ncols()));
-        let [diagonal, coupling] = [all.diagonal, all.coupling].map(|part| dense::select_rows(part.as_ref(), &rows));
+        let [diagonal, coupling] =
+            [all.diagonal, all.coupling].map(|part| dense::select_rows(part.as_ref(), &rows));
         let curvature = Curvature { diagonal, coupling };
         Some(Box::new(move |direction| {
             let change = curvature.times(dense::times(design.as_ref(), direction).as_ref());

@@ -36,7 +36,11 @@ impl Model<'_> {
     /// Writes the minimising step to `step`, which starts at zero.
     pub(super) fn minimise(mut self, tolerance: f64, observer: &dyn Observer, step: &mut [f64]) {
         let size = step.len();
-        self.hessian.diagonal_mut().column_vector_mut().iter_mut().for_each(|d| *d += RIDGE * *d + TINY);
+        self.hessian
+            .diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|d| *d += RIDGE * *d + TINY);
         let mut active = self.starting_set();
         let mut gradient = self.gradient.to_vec();
         let mut least = f64::INFINITY;
@@ -46,7 +50,11 @@ impl Model<'_> {
             let mut value = 0.0;
             for j in 0..size {
                 gradient[j] = self.gradient[j] + curved[(j, 0)];
-                let growth = if j == 0 { 0.0 } else { (self.origin[j] + step[j]).abs() - self.origin[j].abs() };
+                let growth = if j == 0 {
+                    0.0
+                } else {
+                    (self.origin[j] + step[j]).abs() - self.origin[j].abs()
+                };
                 value += step[j] * (self.gradient[j] + 0.5 * curved[(j, 0)]) + self.lambda * growth;
             }
             let mut excess: Vec<f64> = gradient.iter().map(|g| g.abs() - self.lambda).collect();
@@ -67,22 +75,36 @@ impl Model<'_> {
 
     fn starting_set(&self) -> ActiveSet {
         let size = self.origin.len();
-        let members: Vec<usize> = (0..size).filter(|&j| j == 0 || self.origin[j] != 0.0).collect();
+        let members: Vec<usize> = (0..size)
+            .filter(|&j| j == 0 || self.origin[j] != 0.0)
+            .collect();
         let sign = |j: usize| if j == 0 { 0.0 } else { self.origin[j].signum() };
-        let mut active = ActiveSet { members: Vec::new(), factor: Mat::zeros(size, size) };
+        let mut active = ActiveSet {
+            members: Vec::new(),
+            factor: Mat::zeros(size, size),
+        };
         match Cholesky::new(dense::select(self.hessian.as_ref(), &members, &members)) {
             Some(whole) => {
-                active.factor.submatrix_mut(0, 0, members.len(), members.len()).copy_from_triangular_lower(whole.factor());
+                active
+                    .factor
+                    .submatrix_mut(0, 0, members.len(), members.len())
+                    .copy_from_triangular_lower(whole.factor());
                 active.members = members.iter().map(|&j| (j, sign(j))).collect();
             }
-            None => members.iter().for_each(|&j| active.push(&self.hessian, j, sign(j))),
+            None => members
+                .iter()
+                .for_each(|&j| active.push(&self.hessian, j, sign(j))),
         }
         active
     }
 
     /// Moves to the minimiser for the active signs, dropping each weight that reaches zero.
     fn settle(&self, active: &mut ActiveSet, gradient: &[f64], step: &mut [f64]) {
-        let mut pull: Vec<f64> = active.members.iter().map(|&(j, sign)| -gradient[j] - self.lambda * sign).collect();
+        let mut pull: Vec<f64> = active
+            .members
+            .iter()
+            .map(|&(j, sign)| -gradient[j] - self.lambda * sign)
+            .collect();
         loop {
             let mut direction = pull.clone();
             let factor = active.factor.submatrix(0, 0, pull.len(), pull.len());
@@ -98,7 +120,11 @@ impl Model<'_> {
                     (length, leaving) = (reach, Some(slot));
                 }
             }
-            active.members.iter().zip(&direction).for_each(|(&(j, _), d)| step[j] += length * d);
+            active
+                .members
+                .iter()
+                .zip(&direction)
+                .for_each(|(&(j, _), d)| step[j] += length * d);
             let Some(slot) = leaving else { return };
             let j = active.members[slot].0;
             step[j] = -self.origin[j];
@@ -113,10 +139,15 @@ impl ActiveSet {
     fn push(&mut self, hessian: &Mat<f64>, j: usize, sign: f64) {
         let size = self.members.len();
         let mut row: Vec<f64> = self.members.iter().map(|&(i, _)| hessian[(i, j)]).collect();
-        dense::solve_lower(self.factor.submatrix(0, 0, size, size), column_mut(&mut row));
+        dense::solve_lower(
+            self.factor.submatrix(0, 0, size, size),
+            column_mut(&mut row),
+        );
         let pivot = hessian[(j, j)] - row.iter().map(|l| l * l).sum::<f64>();
         row.push(pivot.max(RIDGE * hessian[(j, j)]).sqrt());
-        row.iter().enumerate().for_each(|(i, l)| self.factor[(size, i)] = *l);
+        row.iter()
+            .enumerate()
+            .for_each(|(i, l)| self.factor[(size, i)] = *l);
         self.members.push((j, sign));
     }
 
@@ -126,11 +157,14 @@ impl ActiveSet {
         let after = size - slot - 1;
         let mut lost = self.factor.submatrix(slot + 1, slot, after, 1).to_owned();
         for j in 0..slot {
-            self.factor.col_as_slice_mut(j).copy_within(slot + 1..size, slot);
+            self.factor
+                .col_as_slice_mut(j)
+                .copy_within(slot + 1..size, slot);
         }
         for j in slot..size - 1 {
             let (to, from) = self.factor.two_cols_mut(j, j + 1);
-            to.subrows_mut(j, size - 1 - j).copy_from(from.subrows(j + 1, size - 1 - j));
+            to.subrows_mut(j, size - 1 - j)
+                .copy_from(from.subrows(j + 1, size - 1 - j));
         }
         let trailing = self.factor.submatrix_mut(slot, slot, after, after);
         // Adding a rank-one term cannot fail on finite input, and `settle` ends on any other.

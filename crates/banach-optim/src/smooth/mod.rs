@@ -41,12 +41,21 @@ pub(crate) struct Descent {
 
 /// Minimises loss + λ Σⱼ ‖aⱼ‖ from `start`, until the optimality conditions hold to `slack` · λ,
 /// rounding stops progress, or the observer says so.
-pub(crate) fn descend(objective: &dyn Objective, lambda: f64, start: Mat<f64>, slack: f64, observer: &dyn Observer) -> Result<Descent, SolveError> {
+pub(crate) fn descend(
+    objective: &dyn Objective,
+    lambda: f64,
+    start: Mat<f64>,
+    slack: f64,
+    observer: &dyn Observer,
+) -> Result<Descent, SolveError> {
     if start.ncols() == 1 {
         newton::descend(objective, lambda, start, slack, observer)
     } else {
         let coefficients = group::descend(objective, lambda, start, slack, observer)?;
-        Ok(Descent { coefficients, remainder: None })
+        Ok(Descent {
+            coefficients,
+            remainder: None,
+        })
     }
 }
 
@@ -63,7 +72,10 @@ fn violation(coefficients: MatRef<'_, f64>, gradient: MatRef<'_, f64>, lambda: f
         _ if size == 0.0 => pull - lambda,
         _ => {
             let residual = |c| gradient[(j, c)] + lambda * coefficients[(j, c)] / size;
-            (0..gradient.ncols()).map(|c| residual(c).powi(2)).sum::<f64>().sqrt()
+            (0..gradient.ncols())
+                .map(|c| residual(c).powi(2))
+                .sum::<f64>()
+                .sqrt()
         }
     })
     .fold(0.0, f64::max)
@@ -84,7 +96,11 @@ struct Point {
 impl Point {
     fn new(objective: &dyn Objective, coefficients: Mat<f64>) -> Result<Self, SolveError> {
         let (loss, gradient) = objective.gradient(coefficients.as_ref())?;
-        Ok(Self { coefficients, loss, gradient })
+        Ok(Self {
+            coefficients,
+            loss,
+            gradient,
+        })
     }
 
     /// Backtracks along `step` until loss + `rest` falls by a share of `predicted` (< 0).
@@ -98,9 +114,14 @@ impl Point {
         let value = self.loss + rest(self.coefficients.as_ref());
         let mut length = 1.0;
         for _ in 0..40 {
-            let next = Self::new(objective, crate::dense::plus(self.coefficients.as_ref(), length, step))?;
+            let next = Self::new(
+                objective,
+                crate::dense::plus(self.coefficients.as_ref(), length, step),
+            )?;
             let rise = next.loss + rest(next.coefficients.as_ref()) - value;
-            if rise <= SUFFICIENT_DECREASE * length * predicted.min(0.0) + VALUE_ROUNDING * value.abs() {
+            if rise
+                <= SUFFICIENT_DECREASE * length * predicted.min(0.0) + VALUE_ROUNDING * value.abs()
+            {
                 return Ok(Some((next, length)));
             }
             // The minimum of the parabola through what is known, kept within sane bounds.

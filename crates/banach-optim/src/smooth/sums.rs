@@ -38,7 +38,10 @@ enum Sum {
 }
 
 fn flatten(matrix: MatRef<'_, f64>) -> Vec<f64> {
-    matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
+    matrix
+        .col_iter()
+        .flat_map(|column| column.iter().copied())
+        .collect()
 }
 
 fn unflatten(values: &[f64], rows: usize, columns: usize) -> Result<MatRef<'_, f64>, SolveError> {
@@ -48,30 +51,56 @@ fn unflatten(values: &[f64], rows: usize, columns: usize) -> Result<MatRef<'_, f
 
 impl Query {
     /// The share of one block: `problem` has its targets, and `columns` the atoms at its rows.
-    pub fn answer(&self, problem: &Problem<'_>, columns: MatRef<'_, f64>) -> Result<Vec<f64>, SolveError> {
+    pub fn answer(
+        &self,
+        problem: &Problem<'_>,
+        columns: MatRef<'_, f64>,
+    ) -> Result<Vec<f64>, SolveError> {
         SolveError::check_shape("rows of columns", problem.rows(), columns.nrows())?;
         let (size, outputs, balance) = (columns.ncols() + 1, problem.outputs, Balance::of(problem));
         let at = unflatten(&self.coefficients, size, outputs)?;
         let mut design = Mat::zeros(columns.nrows(), size);
         design.col_mut(0).fill(f64::from(problem.bias));
         design.subcols_mut(1, size - 1).copy_from(columns);
-        let block = InMemory { problem: *problem, design: design.as_ref(), hessian: None };
+        let block = InMemory {
+            problem: *problem,
+            design: design.as_ref(),
+            hessian: None,
+        };
         let scaled_dual = |factors| -> Result<Mat<f64>, SolveError> {
-            Ok(balance.scaled(problem, block.dual(at, None).as_ref(), unflatten(factors, balance.groups(), outputs)?))
+            Ok(balance.scaled(
+                problem,
+                block.dual(at, None).as_ref(),
+                unflatten(factors, balance.groups(), outputs)?,
+            ))
         };
         Ok(match &self.sum {
             Sum::Gradient => {
                 let (loss, gradient) = block.gradient(at)?;
                 [flatten(gradient.as_ref()), vec![loss]].concat()
             }
-            Sum::Blocks => block.blocks(at)?.iter().flat_map(|block| flatten(block.as_ref())).collect(),
+            Sum::Blocks => block
+                .blocks(at)?
+                .iter()
+                .flat_map(|block| flatten(block.as_ref()))
+                .collect(),
             Sum::HessianTimes(direction) => {
-                let product = block.coupled(at).ok_or(SolveError::Unsupported("the block's loss is not the solver's"))?;
+                let product = block.coupled(at).ok_or(SolveError::Unsupported(
+                    "the block's loss is not the solver's",
+                ))?;
                 flatten(product(unflatten(direction, size, outputs)?)?.as_ref())
             }
-            Sum::DualTotals => flatten(balance.totals(problem, block.dual(at, None).as_ref()).as_ref()),
-            Sum::DualFunction(factors) => flatten(dense::transposed_times(columns, scaled_dual(factors)?.as_ref()).as_ref()),
-            Sum::DualValue(factors) => vec![dual_value(problem, scaled_dual(factors)?.as_ref(), 1.0)],
+            Sum::DualTotals => flatten(
+                balance
+                    .totals(problem, block.dual(at, None).as_ref())
+                    .as_ref(),
+            ),
+            Sum::DualFunction(factors) => {
+                flatten(dense::transposed_times(columns, scaled_dual(factors)?.as_ref()).as_ref())
+            }
+            Sum::DualValue(factors) => {
+                vec![dual_value(problem, scaled_dual(factors)?.as_ref(), 1.0)]
+            }
         })
     }
 }
@@ -95,22 +124,52 @@ struct Remote<'a> {
 }
 
 impl Remote<'_> {
-    fn ask(&self, at: MatRef<'_, f64>, sum: Sum, rows: usize, columns: usize) -> Result<Mat<f64>, SolveError> {
-        let answer = self.rows.sum(&Query { coefficients: flatten(at), sum })?;
+    fn ask(
+        &self,
+        at: MatRef<'_, f64>,
+        sum: Sum,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Mat<f64>, SolveError> {
+        let answer = self.rows.sum(&Query {
+            coefficients: flatten(at),
+            sum,
+        })?;
         Ok(unflatten(&answer, rows, columns)?.to_owned())
     }
 
-    fn certify(&self, at: MatRef<'_, f64>, lambda: f64, bias: bool) -> Result<Certificate, SolveError> {
+    fn certify(
+        &self,
+        at: MatRef<'_, f64>,
+        lambda: f64,
+        bias: bool,
+    ) -> Result<Certificate, SolveError> {
         let outputs = at.ncols();
         let balance = Balance::new(outputs, self.loss.couples_outputs());
         let mut factors = Mat::ones(balance.groups(), outputs);
         if bias {
-            factors = balance.factors(self.ask(at, Sum::DualTotals, balance.groups(), outputs)?.as_ref());
+            factors = balance.factors(
+                self.ask(at, Sum::DualTotals, balance.groups(), outputs)?
+                    .as_ref(),
+            );
         }
-        let eta = self.ask(at, Sum::DualFunction(flatten(factors.as_ref())), at.nrows() - 1, outputs)?;
-        factors *= faer::Scale(shrink_factor(lambda, dense::row_norms(eta.as_ref()).fold(0.0, f64::max)));
-        let dual_bound = self.ask(at, Sum::DualValue(flatten(factors.as_ref())), 1, 1)?[(0, 0)].max(0.0);
-        Ok(Certificate::new(self.gradient(at)?.0 + lambda * penalty(at), dual_bound, Status::Stalled))
+        let eta = self.ask(
+            at,
+            Sum::DualFunction(flatten(factors.as_ref())),
+            at.nrows() - 1,
+            outputs,
+        )?;
+        factors *= faer::Scale(shrink_factor(
+            lambda,
+            dense::row_norms(eta.as_ref()).fold(0.0, f64::max),
+        ));
+        let dual_bound =
+            self.ask(at, Sum::DualValue(flatten(factors.as_ref())), 1, 1)?[(0, 0)].max(0.0);
+        Ok(Certificate::new(
+            self.gradient(at)?.0 + lambda * penalty(at),
+            dual_bound,
+            Status::Stalled,
+        ))
     }
 }
 
@@ -118,7 +177,10 @@ impl Objective for Remote<'_> {
     fn gradient(&self, at: MatRef<'_, f64>) -> Result<(f64, Mat<f64>), SolveError> {
         let entries = at.nrows() * at.ncols();
         let answer = self.ask(at, Sum::Gradient, entries + 1, 1)?;
-        Ok((answer[(entries, 0)], unflatten(&answer.col_as_slice(0)[..entries], at.nrows(), at.ncols())?.to_owned()))
+        Ok((
+            answer[(entries, 0)],
+            unflatten(&answer.col_as_slice(0)[..entries], at.nrows(), at.ncols())?.to_owned(),
+        ))
     }
 
     fn blocks(&self, at: MatRef<'_, f64>) -> Result<Vec<Mat<f64>>, SolveError> {
@@ -128,13 +190,26 @@ impl Objective for Remote<'_> {
         let (size, constant) = (at.nrows(), self.loss.is_quadratic());
         let count = if constant { 1 } else { at.ncols() };
         let all = self.ask(at, Sum::Blocks, size, size * count)?;
-        let blocks = (0..count).map(|c| all.subcols(c * size, size).to_owned()).collect();
-        Ok(if constant { self.constant_blocks.get_or_init(|| blocks).clone() } else { blocks })
+        let blocks = (0..count)
+            .map(|c| all.subcols(c * size, size).to_owned())
+            .collect();
+        Ok(if constant {
+            self.constant_blocks.get_or_init(|| blocks).clone()
+        } else {
+            blocks
+        })
     }
 
     fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>> {
         let at = at.to_owned();
-        let product: Product<'_> = Box::new(move |d| self.ask(at.as_ref(), Sum::HessianTimes(flatten(d)), d.nrows(), d.ncols()));
+        let product: Product<'_> = Box::new(move |d| {
+            self.ask(
+                at.as_ref(),
+                Sum::HessianTimes(flatten(d)),
+                d.nrows(),
+                d.ncols(),
+            )
+        });
         self.loss.couples_outputs().then_some(product)
     }
 }
@@ -152,14 +227,39 @@ pub fn solve_from_sums(
 ) -> Result<FixedSolution, SolveError> {
     SolveError::check_lambda(lambda)?;
     if loss.tube(1.0).is_some() || lambda == 0.0 {
-        return Err(SolveError::Unsupported("a solve from sums over rows needs a differentiable loss and a positive lambda"));
+        return Err(SolveError::Unsupported(
+            "a solve from sums over rows needs a differentiable loss and a positive lambda",
+        ));
     }
     let (terms, outputs) = weights.shape();
     SolveError::check_shape("biases", outputs.max(1), bias.map_or(outputs, <[f64]>::len))?;
-    let remote = Remote { rows, loss, constant_blocks: OnceCell::new() };
-    let start = Mat::from_fn(terms + 1, outputs, |j, c| if j > 0 { weights[(j - 1, c)] } else { bias.map_or(0.0, |bias| bias[c]) });
-    let found = descend(&remote, lambda, start, 0.1 * control.tolerance, control.observer)?.coefficients;
+    let remote = Remote {
+        rows,
+        loss,
+        constant_blocks: OnceCell::new(),
+    };
+    let start = Mat::from_fn(terms + 1, outputs, |j, c| {
+        if j > 0 {
+            weights[(j - 1, c)]
+        } else {
+            bias.map_or(0.0, |bias| bias[c])
+        }
+    });
+    let found = descend(
+        &remote,
+        lambda,
+        start,
+        0.1 * control.tolerance,
+        control.observer,
+    )?
+    .coefficients;
     let mut certificate = remote.certify(found.as_ref(), lambda, bias.is_some())?;
-    certificate.status = control.verdict(0, certificate.gap()).unwrap_or(Status::Stalled);
-    Ok(FixedSolution { weights: found.subrows(1, terms).to_owned(), bias: found.row(0).iter().copied().collect(), certificate })
+    certificate.status = control
+        .verdict(0, certificate.gap())
+        .unwrap_or(Status::Stalled);
+    Ok(FixedSolution {
+        weights: found.subrows(1, terms).to_owned(),
+        bias: found.row(0).iter().copied().collect(),
+        certificate,
+    })
 }

@@ -24,7 +24,10 @@ impl AtomSet for Columns<'_> {
     }
 
     fn fill(&self, atoms: &[usize], columns: MatMut<'_, f64>) {
-        columns.col_iter_mut().zip(atoms).for_each(|(mut column, &atom)| column.copy_from(self.0.col(atom)));
+        columns
+            .col_iter_mut()
+            .zip(atoms)
+            .for_each(|(mut column, &atom)| column.copy_from(self.0.col(atom)));
     }
 
     fn peaks(&self, query: &PeakQuery<'_>) -> Peaks<usize> {

@@ -21,7 +21,7 @@ const PATIENCE: usize = 12;
 /// The fewest atoms asked for in a round. Beyond that, the set grows by a share of its size.
 const MIN_BATCH: usize = 64;
 
-pub(super) fn solve<S: AtomSet>(
+pub(super) fn solve<S: AtomSet + ?Sized>(
     problem: &Problem<'_>,
     source: &S,
     lambda: f64,
@@ -37,7 +37,17 @@ pub(super) fn solve<S: AtomSet>(
     for round in 1.. {
         let mut dual = set.solve(lambda, slack, observer)?;
         let mut function = set.function();
-        if set.add(source, slide(problem, lambda, &function.0, function.1.as_ref(), &function.2))? > 0 {
+        if set.add(
+            source,
+            slide(
+                problem,
+                lambda,
+                &function.0,
+                function.1.as_ref(),
+                &function.2,
+            ),
+        )? > 0
+        {
             dual = set.solve(lambda, slack, observer)?;
             function = set.function();
         }
@@ -49,7 +59,10 @@ pub(super) fn solve<S: AtomSet>(
         let batch = MIN_BATCH.max(atoms.len() / 2);
         // Dropping atoms while the objective stands still could cycle.
         if descended {
-            set.prune(dual.as_ref(), (batch / 2).min(room.saturating_sub(atoms.len()) / 3));
+            set.prune(
+                dual.as_ref(),
+                (batch / 2).min(room.saturating_sub(atoms.len()) / 3),
+            );
         }
 
         let should_stop = || observer.stop().is_some();
@@ -66,13 +79,20 @@ pub(super) fn solve<S: AtomSet>(
         if bound > proof.0 {
             proof = (bound, faer::Scale(shrink) * &dual);
         }
-        observer.progress(&Progress { terms: Some(atoms.len()), gap: Some(gap), ..Progress::new("solving", round) });
+        observer.progress(&Progress {
+            terms: Some(atoms.len()),
+            gap: Some(gap),
+            ..Progress::new("solving", round)
+        });
 
         idle = if descended || tightened { 0 } else { idle + 1 };
         let mut verdict = control.verdict(round, gap);
         if verdict.is_none() {
             if set.atoms.len() >= room && !peaks.found.is_empty() {
-                return Err(SolveError::Memory { terms: atoms.len(), limit: control.memory });
+                return Err(SolveError::Memory {
+                    terms: atoms.len(),
+                    limit: control.memory,
+                });
             }
             let added = set.add(source, peaks.found.into_iter().map(|(atom, _)| atom))?;
             verdict = (idle > if added == 0 { 1 } else { PATIENCE }).then_some(Status::Stalled);
@@ -82,14 +102,28 @@ pub(super) fn solve<S: AtomSet>(
             let loss = problem.total_loss(scores(source, &atoms, weights.as_ref(), &bias).as_ref());
             let objective = loss + lambda * dense::row_norms(weights.as_ref()).sum::<f64>();
             let certificate = Certificate::judged(objective, proof.0, status, control.tolerance)?;
-            let restarts = vec![Restart { atoms: set.atoms, basis: set.basis }];
-            return Ok(SparseSolution { atoms, weights, bias, dual: proof.1, certificate, restarts });
+            let restarts = vec![Restart {
+                atoms: set.atoms,
+                basis: set.basis,
+            }];
+            return Ok(SparseSolution {
+                atoms,
+                weights,
+                bias,
+                dual: proof.1,
+                certificate,
+                restarts,
+            });
         }
     }
     unreachable!("the rounds never run out")
 }
 
-fn starting_set<'a, S: AtomSet>(problem: &Problem<'a>, source: &S, start: Option<&SparseSolution<S::Atom>>) -> Result<WorkingSet<'a, S::Atom>, SolveError> {
+fn starting_set<'a, S: AtomSet + ?Sized>(
+    problem: &Problem<'a>,
+    source: &S,
+    start: Option<&SparseSolution<S::Atom>>,
+) -> Result<WorkingSet<'a, S::Atom>, SolveError> {
     let mut set = WorkingSet::new(*problem);
     let Some(start) = start else { return Ok(set) };
     if let [restart] = &start.restarts[..] {

@@ -44,7 +44,14 @@ impl<A> SparseSolution<A> {
     /// A function to start from, which proves nothing yet.
     pub fn starting_at(atoms: Vec<A>, weights: Mat<f64>, bias: Vec<f64>) -> Self {
         let certificate = Certificate::new(f64::MAX, 0.0, Status::IterationLimit);
-        Self { atoms, weights, bias, dual: Mat::new(), certificate, restarts: Vec::new() }
+        Self {
+            atoms,
+            weights,
+            bias,
+            dual: Mat::new(),
+            certificate,
+            restarts: Vec::new(),
+        }
     }
 }
 
@@ -58,19 +65,26 @@ pub type Slide<'a, A> = dyn FnMut(&Problem<'_>, f64, &[A], MatRef<'_, f64>, &[f6
 ///
 /// R is ‖a‖₁. With several outputs it is Σⱼ ‖aⱼ‖₂, or entrywise for a piecewise-linear loss. At
 /// λ = 0 the result is the least R(a) with zero loss, and its objective is R(a).
-pub fn solve_l1<S: AtomSet>(
+pub fn solve_l1<S: AtomSet + ?Sized>(
     problem: &Problem<'_>,
     source: &S,
     lambda: f64,
     start: Option<&SparseSolution<S::Atom>>,
     control: &Control<'_>,
 ) -> Result<SparseSolution<S::Atom>, SolveError> {
-    solve_l1_sliding(problem, source, lambda, start, control, &mut |_, _, _, _, _| Vec::new())
+    solve_l1_sliding(
+        problem,
+        source,
+        lambda,
+        start,
+        control,
+        &mut |_, _, _, _, _| Vec::new(),
+    )
 }
 
 /// [`solve_l1`] for atoms that can move. After each solve, `slide` may propose moved atoms, and the
 /// weights are solved again over old and new together. A bad proposal therefore only costs time.
-pub fn solve_l1_sliding<S: AtomSet>(
+pub fn solve_l1_sliding<S: AtomSet + ?Sized>(
     problem: &Problem<'_>,
     source: &S,
     lambda: f64,
@@ -81,8 +95,16 @@ pub fn solve_l1_sliding<S: AtomSet>(
     SolveError::check_lambda(lambda)?;
     SolveError::check_shape("rows in the atom set", problem.rows(), source.rows())?;
     if let Some(start) = start {
-        SolveError::check_shape("rows of starting weights", start.atoms.len(), start.weights.nrows())?;
-        SolveError::check_shape("outputs in the start", problem.outputs, start.weights.ncols())?;
+        SolveError::check_shape(
+            "rows of starting weights",
+            start.atoms.len(),
+            start.weights.nrows(),
+        )?;
+        SolveError::check_shape(
+            "outputs in the start",
+            problem.outputs,
+            start.weights.ncols(),
+        )?;
         SolveError::check_shape("starting biases", problem.outputs, start.bias.len())?;
     }
     if problem.outputs > 1 && problem.is_piecewise_linear() {
@@ -94,7 +116,7 @@ pub fn solve_l1_sliding<S: AtomSet>(
     }
 }
 
-fn solve_constrained<S: AtomSet>(
+fn solve_constrained<S: AtomSet + ?Sized>(
     problem: &Problem<'_>,
     source: &S,
     start: Option<&SparseSolution<S::Atom>>,
@@ -102,23 +124,42 @@ fn solve_constrained<S: AtomSet>(
     slide: &mut Slide<'_, S::Atom>,
 ) -> Result<SparseSolution<S::Atom>, SolveError> {
     let mut last = start.cloned();
-    let scale = threshold::rough_lambda_max(&constrained::Distance::new(problem)?.problem(problem), source, control)?;
-    let (certificate, dual) = constrained::solve(problem, scale, problem.outputs > 1, control, &mut |problem, lambda, control| {
-        let solution = exchange::solve(problem, source, lambda, last.as_ref(), control, slide)?;
-        let attempt = Attempt {
-            scores: scores(source, &solution.atoms, solution.weights.as_ref(), &solution.bias),
-            penalty: dense::row_norms(solution.weights.as_ref()).sum(),
-            dual: solution.dual.clone(),
-            conjugate: 0.0,
-        };
-        last = Some(solution);
-        Ok(attempt)
-    })?;
-    Ok(SparseSolution { certificate, dual, ..last.ok_or(SolveError::Infeasible)? })
+    let scale = threshold::rough_lambda_max(
+        &constrained::Distance::new(problem)?.problem(problem),
+        source,
+        control,
+    )?;
+    let (certificate, dual) = constrained::solve(
+        problem,
+        scale,
+        problem.outputs > 1,
+        control,
+        &mut |problem, lambda, control| {
+            let solution = exchange::solve(problem, source, lambda, last.as_ref(), control, slide)?;
+            let attempt = Attempt {
+                scores: scores(
+                    source,
+                    &solution.atoms,
+                    solution.weights.as_ref(),
+                    &solution.bias,
+                ),
+                penalty: dense::row_norms(solution.weights.as_ref()).sum(),
+                dual: solution.dual.clone(),
+                conjugate: 0.0,
+            };
+            last = Some(solution);
+            Ok(attempt)
+        },
+    )?;
+    Ok(SparseSolution {
+        certificate,
+        dual,
+        ..last.ok_or(SolveError::Infeasible)?
+    })
 }
 
 /// The entrywise penalty leaves one linear programme an output. Their atoms are then pooled.
-fn solve_each_output<S: AtomSet>(
+fn solve_each_output<S: AtomSet + ?Sized>(
     problem: &Problem<'_>,
     source: &S,
     lambda: f64,
@@ -134,17 +175,37 @@ fn solve_each_output<S: AtomSet>(
         let own_start = start.map(|start| {
             let used = dense::support(start.weights.subcols(c, 1));
             let atoms = used.iter().map(|&j| start.atoms[j].clone()).collect();
-            let function = SparseSolution::starting_at(atoms, dense::select_rows(start.weights.subcols(c, 1), &used), vec![start.bias[c]]);
-            SparseSolution { restarts: start.restarts.get(c).cloned().into_iter().collect(), ..function }
+            let function = SparseSolution::starting_at(
+                atoms,
+                dense::select_rows(start.weights.subcols(c, 1), &used),
+                vec![start.bias[c]],
+            );
+            SparseSolution {
+                restarts: start.restarts.get(c).cloned().into_iter().collect(),
+                ..function
+            }
         });
         let targets = problem.targets_of(c);
-        let part = solve_l1_sliding(&problem.with_targets(&targets, 1), source, lambda, own_start.as_ref(), control, slide)?;
+        let part = solve_l1_sliding(
+            &problem.with_targets(&targets, 1),
+            source,
+            lambda,
+            own_start.as_ref(),
+            control,
+            slide,
+        )?;
         for (atom, weight) in part.atoms.into_iter().zip(part.weights.col(0).iter()) {
-            let j = whole.atoms.iter().position(|held| *held == atom).unwrap_or_else(|| {
-                whole.atoms.push(atom);
-                whole.atoms.len() - 1
-            });
-            whole.weights.resize_with(whole.atoms.len(), outputs, |_, _| 0.0);
+            let j = whole
+                .atoms
+                .iter()
+                .position(|held| *held == atom)
+                .unwrap_or_else(|| {
+                    whole.atoms.push(atom);
+                    whole.atoms.len() - 1
+                });
+            whole
+                .weights
+                .resize_with(whole.atoms.len(), outputs, |_, _| 0.0);
             whole.weights[(j, c)] = *weight;
         }
         whole.dual.subcols_mut(c, 1).copy_from(part.dual);
@@ -157,14 +218,22 @@ fn solve_each_output<S: AtomSet>(
 }
 
 /// The function's values at the rows, from columns that the atom set fills afresh.
-fn scores<S: AtomSet>(source: &S, atoms: &[S::Atom], weights: MatRef<'_, f64>, bias: &[f64]) -> Mat<f64> {
+fn scores<S: AtomSet + ?Sized>(
+    source: &S,
+    atoms: &[S::Atom],
+    weights: MatRef<'_, f64>,
+    bias: &[f64],
+) -> Mat<f64> {
     /// Atoms filled at a time, so that the check needs little memory.
     const CHUNK: usize = 256;
     let mut scores = Mat::from_fn(source.rows(), bias.len(), |_, c| bias[c]);
     let mut columns = Mat::zeros(source.rows(), atoms.len().min(CHUNK));
     for (chunk, atoms) in atoms.chunks(CHUNK).enumerate() {
         source.fill(atoms, columns.subcols_mut(0, atoms.len()));
-        scores += dense::times(columns.subcols(0, atoms.len()), weights.subrows(chunk * CHUNK, atoms.len()));
+        scores += dense::times(
+            columns.subcols(0, atoms.len()),
+            weights.subrows(chunk * CHUNK, atoms.len()),
+        );
     }
     scores
 }

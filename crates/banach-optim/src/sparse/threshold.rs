@@ -16,7 +16,11 @@ use crate::{Control, Problem, SolveError, dense};
 const NEGLIGIBLE: f64 = 1e-12;
 
 /// sup |η| for one subgradient at the best constant model, which is at least λ_max.
-pub(super) fn rough_lambda_max<S: AtomSet>(problem: &Problem<'_>, source: &S, control: &Control<'_>) -> Result<f64, SolveError> {
+pub(super) fn rough_lambda_max<S: AtomSet + ?Sized>(
+    problem: &Problem<'_>,
+    source: &S,
+    control: &Control<'_>,
+) -> Result<f64, SolveError> {
     let dual = WorkingSet::<S::Atom>::new(*problem).solve(1.0, 1e-14, control.observer)?;
     let dual = admissible(problem, dual.as_ref());
     let should_stop = || control.observer.stop().is_some();
@@ -26,13 +30,25 @@ pub(super) fn rough_lambda_max<S: AtomSet>(problem: &Problem<'_>, source: &S, co
 }
 
 /// The least λ at which [`solve_l1`] keeps no atom, to about the tolerance.
-pub fn lambda_max<S: AtomSet>(problem: &Problem<'_>, source: &S, control: &Control<'_>) -> Result<f64, SolveError> {
+pub fn lambda_max<S: AtomSet + ?Sized>(
+    problem: &Problem<'_>,
+    source: &S,
+    control: &Control<'_>,
+) -> Result<f64, SolveError> {
     SolveError::check_shape("rows in the atom set", problem.rows(), source.rows())?;
     let found = if !problem.is_piecewise_linear() {
         rough_lambda_max(problem, source, control)?
     } else {
-        let of_output = |c| greatest_ratio(&problem.with_targets(&problem.targets_of(c), 1), source, control);
-        (0..problem.outputs).map(of_output).try_fold(0.0, |top: f64, found| found.map(|found| top.max(found)))?
+        let of_output = |c| {
+            greatest_ratio(
+                &problem.with_targets(&problem.targets_of(c), 1),
+                source,
+                control,
+            )
+        };
+        (0..problem.outputs)
+            .map(of_output)
+            .try_fold(0.0, |top: f64, found| found.map(|found| top.max(found)))?
     };
     match control.observer.stop() {
         Some(status) => Err(SolveError::Stopped(status)),
@@ -41,7 +57,11 @@ pub fn lambda_max<S: AtomSet>(problem: &Problem<'_>, source: &S, control: &Contr
     }
 }
 
-fn greatest_ratio<S: AtomSet>(problem: &Problem<'_>, source: &S, control: &Control<'_>) -> Result<f64, SolveError> {
+fn greatest_ratio<S: AtomSet + ?Sized>(
+    problem: &Problem<'_>,
+    source: &S,
+    control: &Control<'_>,
+) -> Result<f64, SolveError> {
     let upper = rough_lambda_max(problem, source, control)?;
     if upper == 0.0 || !upper.is_finite() {
         return Ok(upper);
@@ -49,7 +69,9 @@ fn greatest_ratio<S: AtomSet>(problem: &Problem<'_>, source: &S, control: &Contr
     let mut constant = WorkingSet::<S::Atom>::new(*problem);
     constant.solve(1.0, 1e-14, control.observer)?;
     let constant_loss = constant.objective(1.0);
-    let control = &control.with_tolerance(0.01 * control.tolerance).with_max_iterations(None);
+    let control = &control
+        .with_tolerance(0.01 * control.tolerance)
+        .with_max_iterations(None);
     let (mut lambda, mut ratio) = (0.5 * upper, None);
     let mut start: Option<SparseSolution<S::Atom>> = None;
     while lambda > NEGLIGIBLE * upper && control.observer.stop().is_none() {

@@ -42,7 +42,11 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
     }
 
     /// Adds the atoms that are new, at weight zero, and returns their number.
-    pub(super) fn add(&mut self, source: &impl AtomSet<Atom = A>, atoms: impl IntoIterator<Item = A>) -> Result<usize, SolveError> {
+    pub(super) fn add(
+        &mut self,
+        source: &(impl AtomSet<Atom = A> + ?Sized),
+        atoms: impl IntoIterator<Item = A>,
+    ) -> Result<usize, SolveError> {
         let (old, rows) = (self.atoms.len(), self.problem.rows());
         for atom in atoms {
             if !self.atoms.contains(&atom) {
@@ -56,22 +60,32 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
         self.design.reserve_exact(added * rows);
         self.design.resize((self.atoms.len() + 1) * rows, 0.0);
         let fresh = &mut self.design[(old + 1) * rows..];
-        source.fill(&self.atoms[old..], MatMut::from_column_major_slice_mut(fresh, rows, added));
+        source.fill(
+            &self.atoms[old..],
+            MatMut::from_column_major_slice_mut(fresh, rows, added),
+        );
         for column in fresh.chunks_mut(rows) {
             if !dense::column(column).squared_norm_l2().is_finite() {
                 return Err(SolveError::Overflow);
             }
-            let mean = if self.problem.bias { dense::column(column).sum() / rows as f64 } else { 0.0 };
+            let mean = if self.problem.bias {
+                dense::column(column).sum() / rows as f64
+            } else {
+                0.0
+            };
             column.iter_mut().for_each(|entry| *entry -= mean);
             self.means.push(mean);
         }
-        self.coefficients.resize_with(self.means.len(), self.problem.outputs, |_, _| 0.0);
+        self.coefficients
+            .resize_with(self.means.len(), self.problem.outputs, |_, _| 0.0);
         self.extend_hessian();
         Ok(added)
     }
 
     fn extend_hessian(&mut self) {
-        let Some(known) = self.hessian.take() else { return };
+        let Some(known) = self.hessian.take() else {
+            return;
+        };
         let (design, old) = (self.design(), known.nrows());
         let fresh = design.subcols(old, design.ncols() - old);
         let at_zero = Mat::zeros(design.nrows(), self.problem.outputs);
@@ -79,9 +93,21 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
         let cross = if curvatures.iter().all(|&d| d == 1.0) {
             dense::transposed_times(design, fresh)
         } else {
-            dense::transposed_times(design, Mat::from_fn(fresh.nrows(), fresh.ncols(), |i, j| curvatures[i] * fresh[(i, j)]).as_ref())
+            dense::transposed_times(
+                design,
+                Mat::from_fn(fresh.nrows(), fresh.ncols(), |i, j| {
+                    curvatures[i] * fresh[(i, j)]
+                })
+                .as_ref(),
+            )
         };
-        let entry = |i: usize, j: usize| if i.max(j) < old { known[(i, j)] } else { cross[(i.min(j), i.max(j) - old)] };
+        let entry = |i: usize, j: usize| {
+            if i.max(j) < old {
+                known[(i, j)]
+            } else {
+                cross[(i.min(j), i.max(j) - old)]
+            }
+        };
         self.hessian = Some(Mat::from_fn(design.ncols(), design.ncols(), entry));
     }
 
@@ -91,7 +117,9 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             self.coefficients[(0, c)] = if self.problem.bias { *bias } else { 0.0 };
         }
         for (atom, weights) in atoms.iter().zip(weights.row_iter()) {
-            let Some(j) = self.atoms.iter().position(|held| held == atom) else { continue };
+            let Some(j) = self.atoms.iter().position(|held| held == atom) else {
+                continue;
+            };
             for (c, weight) in weights.iter().enumerate() {
                 self.coefficients[(j + 1, c)] += weight;
                 self.coefficients[(0, c)] += self.means[j + 1] * weight;
@@ -100,16 +128,41 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
     }
 
     /// Solves on these atoms, to within `slack` · λ of the optimality conditions. Returns the dual vector.
-    pub(super) fn solve(&mut self, lambda: f64, slack: f64, observer: &dyn Observer) -> Result<Mat<f64>, SolveError> {
+    pub(super) fn solve(
+        &mut self,
+        lambda: f64,
+        slack: f64,
+        observer: &dyn Observer,
+    ) -> Result<Mat<f64>, SolveError> {
         let dual;
         if self.problem.is_piecewise_linear() {
             let mut basis = std::mem::take(&mut self.basis);
-            (self.coefficients, dual) = simplex::solve(&self.problem, self.design(), lambda, &mut basis, slack, observer);
+            (self.coefficients, dual) = simplex::solve(
+                &self.problem,
+                self.design(),
+                lambda,
+                &mut basis,
+                slack,
+                observer,
+            );
             self.basis = basis;
         } else {
-            let objective = InMemory { problem: self.problem, design: self.design(), hessian: self.hessian.as_ref().map(Mat::as_ref) };
-            let descent = smooth::descend(&objective, lambda, self.coefficients.clone(), slack, observer)?;
-            dual = objective.dual(descent.coefficients.as_ref(), descent.remainder.as_ref().map(Mat::as_ref));
+            let objective = InMemory {
+                problem: self.problem,
+                design: self.design(),
+                hessian: self.hessian.as_ref().map(Mat::as_ref),
+            };
+            let descent = smooth::descend(
+                &objective,
+                lambda,
+                self.coefficients.clone(),
+                slack,
+                observer,
+            )?;
+            dual = objective.dual(
+                descent.coefficients.as_ref(),
+                descent.remainder.as_ref().map(Mat::as_ref),
+            );
             self.coefficients = descent.coefficients;
         }
         Ok(dual)
@@ -118,40 +171,69 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
     /// The objective, from the centred columns.
     pub(super) fn objective(&self, lambda: f64) -> f64 {
         let scores = dense::times_sparse(self.design(), self.coefficients.as_ref());
-        self.problem.total_loss(scores.as_ref()) + lambda * dense::row_norms(self.coefficients.as_ref()).skip(1).sum::<f64>()
+        self.problem.total_loss(scores.as_ref())
+            + lambda
+                * dense::row_norms(self.coefficients.as_ref())
+                    .skip(1)
+                    .sum::<f64>()
     }
 
     /// The atoms of non-zero weight, those weights, and the bias.
     pub(super) fn function(&self) -> (Vec<A>, Mat<f64>, Vec<f64>) {
         let weights = self.coefficients.subrows(1, self.atoms.len());
         let used = dense::support(weights);
-        let offset = |c| used.iter().map(|&j| self.means[j + 1] * weights[(j, c)]).sum::<f64>();
-        let bias = (0..weights.ncols()).map(|c| self.coefficients[(0, c)] - offset(c)).collect();
-        (used.iter().map(|&j| self.atoms[j].clone()).collect(), dense::select_rows(weights, &used), bias)
+        let offset = |c| {
+            used.iter()
+                .map(|&j| self.means[j + 1] * weights[(j, c)])
+                .sum::<f64>()
+        };
+        let bias = (0..weights.ncols())
+            .map(|c| self.coefficients[(0, c)] - offset(c))
+            .collect();
+        (
+            used.iter().map(|&j| self.atoms[j].clone()).collect(),
+            dense::select_rows(weights, &used),
+            bias,
+        )
     }
 
     /// Drops unused atoms, but for the `spare` ones at which |η| is highest.
     pub(super) fn prune(&mut self, dual: MatRef<'_, f64>, spare: usize) {
         let mut keep = vec![false; self.means.len()];
-        dense::support(self.coefficients.as_ref()).iter().chain(&self.basis.active).chain(&[0]).for_each(|&j| keep[j] = true);
+        dense::support(self.coefficients.as_ref())
+            .iter()
+            .chain(&self.basis.active)
+            .chain(&[0])
+            .for_each(|&j| keep[j] = true);
         let mut unused: Vec<usize> = (0..keep.len()).filter(|&j| !keep[j]).collect();
         if unused.len() <= spare {
             return;
         }
-        let heights: Vec<f64> = dense::row_norms(dense::transposed_times(self.design(), dual).as_ref()).collect();
+        let heights: Vec<f64> =
+            dense::row_norms(dense::transposed_times(self.design(), dual).as_ref()).collect();
         unused.sort_by(|&a, &b| heights[b].total_cmp(&heights[a]));
         unused[..spare].iter().for_each(|&j| keep[j] = true);
 
         let kept: Vec<usize> = (0..keep.len()).filter(|&j| keep[j]).collect();
         let rows = self.problem.rows();
         for (to, &from) in kept.iter().enumerate().filter(|&(to, &from)| to != from) {
-            self.design.copy_within(from * rows..(from + 1) * rows, to * rows);
+            self.design
+                .copy_within(from * rows..(from + 1) * rows, to * rows);
         }
         self.design.truncate(kept.len() * rows);
-        self.atoms = kept[1..].iter().map(|&j| self.atoms[j - 1].clone()).collect();
+        self.atoms = kept[1..]
+            .iter()
+            .map(|&j| self.atoms[j - 1].clone())
+            .collect();
         self.means = kept.iter().map(|&j| self.means[j]).collect();
         self.coefficients = dense::select_rows(self.coefficients.as_ref(), &kept);
-        self.hessian = self.hessian.take().map(|hessian| dense::select(hessian.as_ref(), &kept, &kept));
-        self.basis.active.iter_mut().for_each(|j| *j = kept.partition_point(|kept| kept < j));
+        self.hessian = self
+            .hessian
+            .take()
+            .map(|hessian| dense::select(hessian.as_ref(), &kept, &kept));
+        self.basis
+            .active
+            .iter_mut()
+            .for_each(|j| *j = kept.partition_point(|kept| kept < j));
     }
 }
