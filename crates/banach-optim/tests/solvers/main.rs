@@ -1,0 +1,7 @@
+//! The solvers against an interior-point solver and against certificates computed here.
+
+mod cases;
+mod constrained;
+mod exact;
+mod fppa;
+mod oracle;
