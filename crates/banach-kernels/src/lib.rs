@@ -3,6 +3,7 @@
 mod error;
 mod family;
 mod kernel;
+mod large;
 mod mapped;
 mod matrix;
 mod point;
@@ -14,8 +15,9 @@ mod tile;
 pub use error::KernelError;
 pub use family::{ClosedForm, ExpPower, Family, Matern, Profile};
 pub use kernel::{Form, Kernel};
+pub use large::LargeMatrix;
 pub use mapped::MappedKernel;
-pub use matrix::{KernelSum, fill_kernel_matrix, gram_matrix, kernel_matrix};
+pub use matrix::{KernelSum, fill_gram_matrix, fill_kernel_matrix, gram_matrix, kernel_matrix};
 pub use point::PointSum;
 pub use rows::{Row, Rows};
 pub use screen::{DualSum, Height};

@@ -136,11 +136,22 @@ pub fn kernel_matrix(
 /// The symmetric matrix k(xᵢ, xⱼ), for half the work of [`kernel_matrix`].
 pub fn gram_matrix(kernel: Kernel, rows: &Rows<'_>) -> Mat<f64> {
     let mut matrix = Mat::zeros(rows.len(), rows.len());
-    let sum =
-        KernelSum::new(vec![kernel; rows.len()], rows.view()).expect("one kernel for each row");
+    fill_gram_matrix(kernel, rows, matrix.as_mut()).expect("the matrix has the rows' size");
+    matrix
+}
+
+/// Writes [`gram_matrix`] to `out`, which may be a [`LargeMatrix`](crate::LargeMatrix).
+pub fn fill_gram_matrix(
+    kernel: Kernel,
+    rows: &Rows<'_>,
+    out: MatMut<'_, f64>,
+) -> Result<(), KernelError> {
+    KernelError::check_shape("rows", rows.len(), out.nrows())?;
+    KernelError::check_shape("columns", rows.len(), out.ncols())?;
+    let sum = KernelSum::new(vec![kernel; rows.len()], rows.view())?;
     // Cut out each tile on or below the diagonal together with its mirror image.
     let mut jobs = Vec::new();
-    let mut rest = matrix.as_mut();
+    let mut rest = out;
     for (index, z) in sum.panels.iter().enumerate() {
         let (corner, mut right, mut below, remainder) =
             rest.split_at_mut(z.range.len(), z.range.len());
@@ -163,5 +174,5 @@ pub fn gram_matrix(kernel: Kernel, rows: &Rows<'_>) -> Mat<f64> {
                 None => out.copy_from_strict_triangular_upper(tile.transpose()),
             }
         });
-    matrix
+    Ok(())
 }

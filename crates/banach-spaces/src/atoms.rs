@@ -73,12 +73,19 @@ impl<A> Peaks<A> {
     /// The answer for a finite set, from the height of every atom in it.
     pub fn among(heights: impl IntoIterator<Item = (A, f64)>, query: &PeakQuery<'_>) -> Self {
         let mut bound = 0.0_f64;
-        let above = heights.into_iter().filter(|&(_, height)| {
-            bound = if height.is_nan() {
-                f64::INFINITY
-            } else {
-                bound.max(height)
-            };
+        // A NaN counts as infinite, so that the solver takes that atom and reports the overflow.
+        let heights = heights.into_iter().map(|(atom, height)| {
+            (
+                atom,
+                if height.is_nan() {
+                    f64::INFINITY
+                } else {
+                    height
+                },
+            )
+        });
+        let above = heights.filter(|&(_, height)| {
+            bound = bound.max(height);
             height > query.level
         });
         let found = above.collect();

@@ -27,7 +27,7 @@ pub trait Gram: Sync {
 }
 
 /// A stored kernel matrix gives the RKHS penalty.
-impl Gram for Mat<f64> {
+impl Gram for MatRef<'_, f64> {
     fn rows(&self) -> usize {
         self.nrows().min(self.ncols())
     }
@@ -37,7 +37,21 @@ impl Gram for Mat<f64> {
     }
 
     fn block(&self, indices: &[usize]) -> Mat<f64> {
-        dense::select(self.as_ref(), indices, indices)
+        dense::select(*self, indices, indices)
+    }
+}
+
+impl Gram for Mat<f64> {
+    fn rows(&self) -> usize {
+        self.as_ref().rows()
+    }
+
+    fn times(&self, vectors: MatRef<'_, f64>) -> Mat<f64> {
+        self.as_ref().times(vectors)
+    }
+
+    fn block(&self, indices: &[usize]) -> Mat<f64> {
+        self.as_ref().block(indices)
     }
 }
 

@@ -9,7 +9,7 @@
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::{Objective, Point, Product, penalty, violation};
+use super::{Descent, Objective, Point, Product, penalty, violation};
 use crate::dense::{self, Cholesky, inner, plus, row_norms};
 use crate::{Observer, SolveError};
 
@@ -303,7 +303,7 @@ pub(super) fn descend(
     start: Mat<f64>,
     slack: f64,
     observer: &dyn Observer,
-) -> Result<Mat<f64>, SolveError> {
+) -> Result<Descent, SolveError> {
     let start = if objective.coupled(start.as_ref()).is_some() {
         centre_rows(start)
     } else {
@@ -357,5 +357,32 @@ pub(super) fn descend(
         huber.multipliers = huber.gradient(point.coefficients.as_ref());
         corner = (0.1 * corner).max(LAST_CORNER);
     }
-    Ok(best)
+    let stuck = least_violation > slack * lambda && observer.stop().is_none();
+    let remainder = stuck
+        .then(|| last_step(objective, huber, best.as_ref(), observer))
+        .transpose()?;
+    Ok(Descent {
+        coefficients: best,
+        remainder,
+    })
+}
+
+/// The Newton step at `at` that holds its zero rows still.
+fn last_step(
+    objective: &dyn Objective,
+    mut huber: Huber,
+    at: MatRef<'_, f64>,
+    observer: &dyn Observer,
+) -> Result<Mat<f64>, SolveError> {
+    let gradient = objective.gradient(at)?.1;
+    huber.multipliers = project(-&gradient, huber.lambda);
+    let pull = huber.gradient(at);
+    let bend = Bend::new(&huber, at, pull.as_ref());
+    newton_step(
+        &objective.blocks(at)?,
+        objective.coupled(at),
+        &bend,
+        (gradient + pull).as_ref(),
+        observer,
+    )
 }

@@ -6,13 +6,15 @@ use super::{Objective, Product};
 use crate::rowwise::{self, Curvature};
 use crate::{Problem, SolveError, dense};
 
-/// Rows whose curvature is under this share of the mean are left out of Hessians. That makes a
-/// Newton step inexact by as much, and saves most of the work where most rows are classified well.
-const NEGLIGIBLE_CURVATURE: f64 = 1e-5;
+/// Under a coupled loss, a row is left out of Hessians if its curvature is below this share both of
+/// the mean and of λ. That saves most of the work where most rows are classified well.
+const NEGLIGIBLE_CURVATURE: f64 = 1e-4;
 
 pub(crate) struct InMemory<'a> {
     pub(crate) problem: Problem<'a>,
     pub(crate) design: MatRef<'a, f64>,
+    /// λ, or 0 for Hessians that leave no row out.
+    pub(crate) lambda: f64,
     /// The Hessian of a quadratic loss, if it is already known.
     pub(crate) hessian: Option<MatRef<'a, f64>>,
 }
@@ -30,14 +32,19 @@ impl InMemory<'_> {
         if let Some(remainder) = remainder {
             let change = Curvature::new(&self.problem, scores.as_ref())
                 .times(self.scores(remainder).as_ref());
-            for (row, slope) in slopes.col_as_slice_mut(0).iter_mut().enumerate() {
-                let moved = *slope + change[(row, 0)];
-                let conjugate = self.problem.loss.conjugate(
-                    self.problem.target(row)[0],
-                    moved / self.problem.row_weight(row),
-                );
-                if conjugate.is_finite() {
-                    *slope = moved;
+            for row in 0..slopes.nrows() {
+                let moved = slopes.row(row) + change.row(row);
+                let unweighted: Vec<f64> = moved
+                    .iter()
+                    .map(|slope| slope / self.problem.row_weight(row))
+                    .collect();
+                if self
+                    .problem
+                    .loss
+                    .row_conjugate(self.problem.target(row), &unweighted)
+                    .is_finite()
+                {
+                    slopes.row_mut(row).copy_from(moved);
                 }
             }
         }
@@ -46,8 +53,10 @@ impl InMemory<'_> {
 
     fn significant(&self, mut curvatures: Vec<f64>) -> Vec<f64> {
         if self.problem.outputs > 1 && self.problem.loss.couples_outputs() {
-            let floor =
-                NEGLIGIBLE_CURVATURE * curvatures.iter().sum::<f64>() / curvatures.len() as f64;
+            let floor = NEGLIGIBLE_CURVATURE
+                * self
+                    .lambda
+                    .min(curvatures.iter().sum::<f64>() / curvatures.len() as f64);
             curvatures
                 .iter_mut()
                 .filter(|d| **d < floor)

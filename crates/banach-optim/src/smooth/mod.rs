@@ -51,11 +51,7 @@ pub(crate) fn descend(
     if start.ncols() == 1 {
         newton::descend(objective, lambda, start, slack, observer)
     } else {
-        let coefficients = group::descend(objective, lambda, start, slack, observer)?;
-        Ok(Descent {
-            coefficients,
-            remainder: None,
-        })
+        group::descend(objective, lambda, start, slack, observer)
     }
 }
 

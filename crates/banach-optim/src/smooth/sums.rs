@@ -65,6 +65,7 @@ impl Query {
         let block = InMemory {
             problem: *problem,
             design: design.as_ref(),
+            lambda: 0.0,
             hessian: None,
         };
         let scaled_dual = |factors| -> Result<Mat<f64>, SolveError> {

@@ -86,7 +86,13 @@ pub(super) fn solve<S: AtomSet + ?Sized>(
         });
 
         idle = if descended || tightened { 0 } else { idle + 1 };
-        let mut verdict = control.verdict(round, gap);
+        // An atom well above λ belongs in the solution, even when it is worth less than the tolerance.
+        let unsettled = idle == 0
+            && peaks
+                .found
+                .first()
+                .is_some_and(|peak| peak.1 > lambda * (1.0 + 10.0 * control.tolerance));
+        let mut verdict = control.verdict(round, if unsettled { f64::INFINITY } else { gap });
         if verdict.is_none() {
             if set.atoms.len() >= room && !peaks.found.is_empty() {
                 return Err(SolveError::Memory {

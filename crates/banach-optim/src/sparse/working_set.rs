@@ -150,6 +150,7 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             let objective = InMemory {
                 problem: self.problem,
                 design: self.design(),
+                lambda,
                 hessian: self.hessian.as_ref().map(Mat::as_ref),
             };
             let descent = smooth::descend(

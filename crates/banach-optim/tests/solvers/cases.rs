@@ -17,7 +17,15 @@ pub enum Kind {
     Lattice,
 }
 
-pub const KINDS: [Kind; 7] = [Kind::Noisy, Kind::Separable, Kind::Duplicates, Kind::Contradictory, Kind::Wide, Kind::Narrow, Kind::Lattice];
+pub const KINDS: [Kind; 7] = [
+    Kind::Noisy,
+    Kind::Separable,
+    Kind::Duplicates,
+    Kind::Contradictory,
+    Kind::Wide,
+    Kind::Narrow,
+    Kind::Lattice,
+];
 
 pub struct Case {
     pub name: String,
@@ -34,14 +42,31 @@ impl Case {
     pub fn new(kind: Kind, loss: LossKind, outputs: usize, seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let rows = rng.usize(15..60);
-        let mut coordinate = || if kind == Kind::Lattice { f64::from(rng.u8(0..4)) / 3.0 } else { rng.f64() };
+        let mut coordinate = || {
+            if kind == Kind::Lattice {
+                f64::from(rng.u8(0..4)) / 3.0
+            } else {
+                rng.f64()
+            }
+        };
         let mut points: Vec<[f64; 2]> = (0..rows).map(|_| [coordinate(), coordinate()]).collect();
-        let noise = if matches!(kind, Kind::Separable | Kind::Narrow) { 0.0 } else { 0.4 };
-        let mut signal: Vec<f64> = points.iter().map(|p| p[0] + 0.3 * (5.0 * p[1]).sin() + noise * rng.f64()).collect();
+        let noise = if matches!(kind, Kind::Separable | Kind::Narrow) {
+            0.0
+        } else {
+            0.4
+        };
+        let mut signal: Vec<f64> = points
+            .iter()
+            .map(|p| p[0] + 0.3 * (5.0 * p[1]).sin() + noise * rng.f64())
+            .collect();
         if matches!(kind, Kind::Duplicates | Kind::Contradictory) {
             for i in 0..rows / 2 {
                 points[rows - 1 - i] = points[i];
-                signal[rows - 1 - i] = if kind == Kind::Duplicates { signal[i] } else { 1.4 - signal[i] };
+                signal[rows - 1 - i] = if kind == Kind::Duplicates {
+                    signal[i]
+                } else {
+                    1.4 - signal[i]
+                };
             }
         }
         let width: f64 = match kind {
@@ -49,12 +74,26 @@ impl Case {
             Kind::Narrow => 1e-3,
             _ => 0.1 + 0.4 * rng.f64(),
         };
-        let gaussian = |a: [f64; 2], b: [f64; 2]| (-((a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)) / (2.0 * width * width)).exp();
+        let gaussian = |a: [f64; 2], b: [f64; 2]| {
+            (-((a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)) / (2.0 * width * width)).exp()
+        };
         let classes = loss.needs_classes() || (loss == LossKind::Square && seed.is_multiple_of(2));
         let rank = |value: f64| signal.iter().filter(|&&other| other < value).count();
         let target = |value: f64, c: usize| match (classes, outputs) {
-            (true, 1) => if 5 * rank(value) >= 2 * rows { 1.0 } else { -1.0 },
-            (true, _) => if rank(value) * outputs / rows == c { 1.0 } else { -1.0 },
+            (true, 1) => {
+                if 5 * rank(value) >= 2 * rows {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
+            (true, _) => {
+                if rank(value) * outputs / rows == c {
+                    1.0
+                } else {
+                    -1.0
+                }
+            }
             (false, _) => 3.0 * (value * (c + 1) as f64).cos(),
         };
         Self {
@@ -62,15 +101,30 @@ impl Case {
             loss_kind: loss,
             loss: loss.build(EPSILON),
             kernel: Mat::from_fn(rows, rows, |i, j| gaussian(points[i], points[j])),
-            targets: signal.iter().flat_map(|&value| (0..outputs).map(move |c| target(value, c))).collect(),
+            targets: signal
+                .iter()
+                .flat_map(|&value| (0..outputs).map(move |c| target(value, c)))
+                .collect(),
             outputs,
-            weights: (0..rows).map(|_| if seed % 3 == 2 { f64::from(rng.u8(0..6)) / 2.0 } else { 1.0 }).collect(),
+            weights: (0..rows)
+                .map(|_| {
+                    if seed % 3 == 2 {
+                        f64::from(rng.u8(0..6)) / 2.0
+                    } else {
+                        1.0
+                    }
+                })
+                .collect(),
             bias: seed % 4 != 3,
         }
     }
 
     pub fn problem(&self) -> Problem<'_> {
-        Problem::new(&*self.loss, &self.targets, self.outputs).unwrap().with_row_weights(&self.weights).unwrap().with_bias(self.bias)
+        Problem::new(&*self.loss, &self.targets, self.outputs)
+            .unwrap()
+            .with_row_weights(&self.weights)
+            .unwrap()
+            .with_bias(self.bias)
     }
 
     pub fn rows(&self) -> usize {
@@ -81,7 +135,13 @@ impl Case {
 /// Every kind with every loss. `BANACH_SEEDS` asks for more seeds than the quick default.
 pub fn all(outputs: usize, seeds: u64) -> impl Iterator<Item = Case> {
     let seeds = std::env::var("BANACH_SEEDS").map_or(seeds, |count| count.parse().unwrap());
-    (0..seeds).flat_map(move |seed| KINDS.iter().flat_map(move |&kind| LossKind::ALL.iter().map(move |&loss| Case::new(kind, loss, outputs, seed))))
+    (0..seeds).flat_map(move |seed| {
+        KINDS.iter().flat_map(move |&kind| {
+            LossKind::ALL
+                .iter()
+                .map(move |&loss| Case::new(kind, loss, outputs, seed))
+        })
+    })
 }
 
 /// Collects failures, so that one run shows them all.
@@ -97,6 +157,12 @@ impl Failures {
     }
 
     pub fn assert_none(self) {
-        assert!(self.1 > 0 && self.0.is_empty(), "{} of {} checks failed:\n{}", self.0.len(), self.1, self.0.join("\n"));
+        assert!(
+            self.1 > 0 && self.0.is_empty(),
+            "{} of {} checks failed:\n{}",
+            self.0.len(),
+            self.1,
+            self.0.join("\n")
+        );
     }
 }

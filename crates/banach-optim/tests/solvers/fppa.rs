@@ -15,10 +15,22 @@ fn plain(case: &Case, penalty: Penalty, lambda: f64, iterations: usize) -> Col<f
     let (mut w, mut v) = (Col::<f64>::zeros(n + 1), Col::<f64>::zeros(n));
     for _ in 0..iterations {
         let moved = &w - beta * (a.transpose() * &v);
-        let shrink = |x: f64| if penalty == Penalty::L1 { x.signum() * (x.abs() - beta * lambda).max(0.0) } else { x / (1.0 + 2.0 * beta * lambda) };
+        let shrink = |x: f64| {
+            if penalty == Penalty::L1 {
+                x.signum() * (x.abs() - beta * lambda).max(0.0)
+            } else {
+                x / (1.0 + 2.0 * beta * lambda)
+            }
+        };
         let next = Col::from_fn(n + 1, |j| if j < n { shrink(moved[j]) } else { moved[j] });
         let t = &a * (2.0 * &next - &w);
-        v = Col::from_fn(n, |i| if hinge { (v[i] + rho * (t[i] - 1.0)).clamp(-1.0, 0.0) } else { (v[i] + rho * (t[i] - case.targets[i])) / (1.0 + rho) });
+        v = Col::from_fn(n, |i| {
+            if hinge {
+                (v[i] + rho * (t[i] - 1.0)).clamp(-1.0, 0.0)
+            } else {
+                (v[i] + rho * (t[i] - case.targets[i])) / (1.0 + rho)
+            }
+        });
         w = next;
     }
     w
@@ -26,15 +38,30 @@ fn plain(case: &Case, penalty: Penalty, lambda: f64, iterations: usize) -> Col<f
 
 #[test]
 fn windows_give_the_plain_iterates_and_a_valid_bound() {
-    for (loss, penalty) in [LossKind::Square, LossKind::Hinge].into_iter().flat_map(|loss| [(loss, Penalty::L1), (loss, Penalty::L2)]) {
+    for (loss, penalty) in [LossKind::Square, LossKind::Hinge]
+        .into_iter()
+        .flat_map(|loss| [(loss, Penalty::L1), (loss, Penalty::L2)])
+    {
         let (case, lambda, iterations) = (Case::new(Kind::Noisy, loss, 1, 0), 0.02, 3001);
         let control = Control::default().with_max_iterations(Some(iterations));
-        let found = Fppa::new(&case.problem(), case.kernel.clone()).unwrap().solve(penalty, lambda, &control).unwrap();
+        let found = Fppa::new(&case.problem(), case.kernel.clone())
+            .unwrap()
+            .solve(penalty, lambda, &control)
+            .unwrap();
         let expected = plain(&case, penalty, lambda, iterations);
         assert!(expected.norm_max() > 0.1);
-        assert!((found.weights.col(0) - expected.subrows(0, case.rows())).norm_max() < 1e-8, "{loss:?} {penalty:?}");
+        assert!(
+            (found.weights.col(0) - expected.subrows(0, case.rows())).norm_max() < 1e-8,
+            "{loss:?} {penalty:?}"
+        );
         assert_eq!(found.certificate.status, Status::IterationLimit);
-        let optimum = Solver::new(&case, penalty).solve(lambda, &Control::default()).unwrap().certificate;
-        assert!(found.certificate.dual_bound <= optimum.objective && optimum.dual_bound <= found.certificate.objective);
+        let optimum = Solver::new(&case, penalty)
+            .solve(lambda, &Control::default())
+            .unwrap()
+            .certificate;
+        assert!(
+            found.certificate.dual_bound <= optimum.objective
+                && optimum.dual_bound <= found.certificate.objective
+        );
     }
 }

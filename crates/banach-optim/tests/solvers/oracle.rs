@@ -26,51 +26,103 @@ fn loss(kind: LossKind, y: &[f64], t: &[f64]) -> f64 {
 /// −ℓ*(y, −u), checking that −u is in the domain.
 fn dual_term(kind: LossKind, y: &[f64], u: &[f64]) -> f64 {
     let probability = |p: f64| {
-        assert!((-1e-11..=1.0 + 1e-11).contains(&p), "{p} is outside the domain");
+        assert!(
+            (-1e-11..=1.0 + 1e-11).contains(&p),
+            "{p} is outside the domain"
+        );
         p
     };
-    let entropy = |p: f64| if probability(p) > 0.0 { -p * p.ln() } else { 0.0 };
+    let entropy = |p: f64| {
+        if probability(p) > 0.0 {
+            -p * p.ln()
+        } else {
+            0.0
+        }
+    };
     let one = |(y, u): (&f64, &f64)| match kind {
         LossKind::Square => u * y - 0.5 * u * u,
         LossKind::Hinge => probability(u * y),
-        LossKind::SquaredHinge => if u * y >= 0.0 { u * y - 0.5 * u * u } else { f64::NEG_INFINITY },
+        LossKind::SquaredHinge => {
+            if u * y >= 0.0 {
+                u * y - 0.5 * u * u
+            } else {
+                f64::NEG_INFINITY
+            }
+        }
         LossKind::Logistic => entropy(u * y) + entropy(1.0 - u * y),
         _ => u * y - EPSILON * probability(u.abs()),
     };
-    if kind == LossKind::Logistic && y.len() > 1 { y.iter().zip(u).map(|(y, u)| entropy(y.max(0.0) - u)).sum() } else { y.iter().zip(u).map(one).sum() }
+    if kind == LossKind::Logistic && y.len() > 1 {
+        y.iter().zip(u).map(|(y, u)| entropy(y.max(0.0) - u)).sum()
+    } else {
+        y.iter().zip(u).map(one).sum()
+    }
 }
 
 /// The norm of each row under which `l1` counts it, or the dual norm.
 fn row_norms(case: &Case, a: MatRef<'_, f64>, dual: bool) -> Vec<f64> {
     let entrywise = case.problem().is_piecewise_linear();
-    a.row_iter().map(|row| if !entrywise { row.norm_l2() } else if dual { row.norm_max() } else { row.norm_l1() }).collect()
+    a.row_iter()
+        .map(|row| {
+            if !entrywise {
+                row.norm_l2()
+            } else if dual {
+                row.norm_max()
+            } else {
+                row.norm_l1()
+            }
+        })
+        .collect()
 }
 
 pub fn penalty(case: &Case, penalty: Penalty, a: MatRef<'_, f64>) -> f64 {
     match penalty {
         Penalty::L1 => row_norms(case, a, false).iter().sum(),
         Penalty::L2 => a.squared_norm_l2(),
-        _ => (a.transpose() * &case.kernel * a).diagonal().column_vector().sum(),
+        _ => (a.transpose() * &case.kernel * a)
+            .diagonal()
+            .column_vector()
+            .sum(),
     }
 }
 
 pub fn total_loss(case: &Case, a: MatRef<'_, f64>, bias: &[f64]) -> f64 {
     let scores = &case.kernel * a;
     let row = |i: usize| Vec::from_iter((0..case.outputs).map(|c| scores[(i, c)] + bias[c]));
-    case.targets.chunks(case.outputs).enumerate().map(|(i, y)| case.weights[i] * loss(case.loss_kind, y, &row(i))).sum()
+    case.targets
+        .chunks(case.outputs)
+        .enumerate()
+        .map(|(i, y)| case.weights[i] * loss(case.loss_kind, y, &row(i)))
+        .sum()
 }
 
 /// The value of `dual`, after checking that it is feasible.
 pub fn dual_value(case: &Case, penalty: Penalty, lambda: f64, dual: MatRef<'_, f64>) -> f64 {
     let size = dual.norm_l1();
-    assert!(!case.bias || dual.col_iter().all(|u| u.sum().abs() <= 1e-13 * size), "{}: the dual does not sum to zero", case.name);
+    assert!(
+        !case.bias || dual.col_iter().all(|u| u.sum().abs() <= 1e-13 * size),
+        "{}: the dual does not sum to zero",
+        case.name
+    );
     let row = |i: usize| Vec::from_iter(dual.row(i).iter().map(|u| u / case.weights[i]));
-    let rows = case.targets.chunks(case.outputs).enumerate().filter(|(i, _)| case.weights[*i] > 0.0);
-    let value: f64 = rows.map(|(i, y)| case.weights[i] * dual_term(case.loss_kind, y, &row(i))).sum();
+    let rows = case
+        .targets
+        .chunks(case.outputs)
+        .enumerate()
+        .filter(|(i, _)| case.weights[*i] > 0.0);
+    let value: f64 = rows
+        .map(|(i, y)| case.weights[i] * dual_term(case.loss_kind, y, &row(i)))
+        .sum();
     let eta = &case.kernel * dual;
     match penalty {
         Penalty::L1 => {
-            assert!(row_norms(case, eta.as_ref(), true).iter().all(|&height| height <= lambda + 1e-15 * size), "{}: |η| exceeds λ", case.name);
+            assert!(
+                row_norms(case, eta.as_ref(), true)
+                    .iter()
+                    .all(|&height| height <= lambda + 1e-15 * size),
+                "{}: |η| exceeds λ",
+                case.name
+            );
             value
         }
         Penalty::L2 => value - eta.squared_norm_l2() / (4.0 * lambda),
@@ -95,7 +147,9 @@ pub fn clarabel(case: &Case, penalty: Penalty, lambda: f64) -> Option<(Mat<f64>,
         match penalty {
             Penalty::L1 => {
                 linear[n + i] = weight;
-                [1.0, -1.0].into_iter().for_each(|sign| at_most(vec![(i, sign), (n + i, -1.0)], 0.0));
+                [1.0, -1.0]
+                    .into_iter()
+                    .for_each(|sign| at_most(vec![(i, sign), (n + i, -1.0)], 0.0));
             }
             Penalty::L2 => quadratic[i][i] = 2.0 * weight,
             _ => (i..n).for_each(|j| quadratic[i][j] = 2.0 * weight * case.kernel[(i, j)]),
@@ -108,17 +162,50 @@ pub fn clarabel(case: &Case, penalty: Penalty, lambda: f64) -> Option<(Mat<f64>,
             LossKind::EpsilonInsensitive => (vec![1.0, -1.0], EPSILON, false),
             _ => return None,
         };
-        *(if squared { &mut quadratic[2 * n + i][2 * n + i] } else { &mut linear[2 * n + i] }) = case.weights[i];
+        *(if squared {
+            &mut quadratic[2 * n + i][2 * n + i]
+        } else {
+            &mut linear[2 * n + i]
+        }) = case.weights[i];
         at_most(vec![(2 * n + i, -1.0)], 0.0);
         for sign in signs.into_iter().filter(|_| case.weights[i] > 0.0) {
-            let others = [(3 * n, sign * f64::from(case.bias)), (2 * n + i, -f64::from(lambda > 0.0))];
-            at_most((0..n).map(|j| (j, sign * case.kernel[(i, j)])).chain(others).collect(), sign * y + slack);
+            let others = [
+                (3 * n, sign * f64::from(case.bias)),
+                (2 * n + i, -f64::from(lambda > 0.0)),
+            ];
+            at_most(
+                (0..n)
+                    .map(|j| (j, sign * case.kernel[(i, j)]))
+                    .chain(others)
+                    .collect(),
+                sign * y + slack,
+            );
         }
     }
-    let settings = DefaultSettings { verbose: false, tol_gap_abs: 1e-11, tol_gap_rel: 1e-10, tol_feas: 1e-10, ..DefaultSettings::default() };
+    let settings = DefaultSettings {
+        verbose: false,
+        tol_gap_abs: 1e-11,
+        tol_gap_rel: 1e-10,
+        tol_feas: 1e-10,
+        static_regularization_constant: 1e-13,
+        ..DefaultSettings::default()
+    };
     let cones = [SupportedConeT::NonnegativeConeT(limits.len())];
-    let mut solver = DefaultSolver::new(&CscMatrix::from(&quadratic), &linear, &CscMatrix::from(&rows), &limits, &cones, settings).unwrap();
+    let mut solver = DefaultSolver::new(
+        &CscMatrix::from(&quadratic),
+        &linear,
+        &CscMatrix::from(&rows),
+        &limits,
+        &cones,
+        settings,
+    )
+    .unwrap();
     solver.solve();
     let x = &solver.solution.x;
-    (solver.solution.status == SolverStatus::Solved).then(|| (Mat::from_fn(n, 1, |j, _| x[j]), x[3 * n] * f64::from(case.bias)))
+    (solver.solution.status == SolverStatus::Solved).then(|| {
+        (
+            Mat::from_fn(n, 1, |j, _| x[j]),
+            x[3 * n] * f64::from(case.bias),
+        )
+    })
 }

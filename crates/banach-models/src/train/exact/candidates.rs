@@ -1,6 +1,6 @@
 //! A finite list of atoms: each kernel at each centre, or else the features.
 
-use banach_kernels::{Kernel, KernelError, KernelSum, Rows, gram_matrix};
+use banach_kernels::{Kernel, KernelError, KernelSum, LargeMatrix, Rows, fill_gram_matrix};
 use banach_optim::{Observer, Progress, SparseSolution};
 use faer::{Mat, MatMut, MatRef};
 
@@ -88,24 +88,43 @@ impl<'a> Candidates<'a> {
         .fill(self.rows, columns)
     }
 
-    /// Every atom's column.
-    pub(super) fn matrix(&self, observer: &dyn Observer) -> Result<Mat<f64>, KernelError> {
-        observer.progress(&Progress::new("kernel matrix", 0));
-        let symmetric = self.rows.len() == self.centres.len()
+    /// Whether the matrix of all columns is one kernel on the rows themselves.
+    pub(super) fn are_symmetric(&self) -> bool {
+        let same_rows = self.rows.len() == self.centres.len()
             && std::ptr::eq(self.rows.values(), self.centres.values());
-        if let ([kernel], true) = (&self.kernels[..], symmetric && !self.are_features()) {
-            return Ok(gram_matrix(*kernel, self.rows));
-        }
-        let mut matrix = Mat::zeros(self.rows.len(), self.len());
+        same_rows && self.kernels.len() == 1 && !self.are_features()
+    }
+
+    /// Writes every atom's column to a matrix of zeros.
+    fn fill_all(
+        &self,
+        mut matrix: MatMut<'_, f64>,
+        observer: &dyn Observer,
+    ) -> Result<(), KernelError> {
+        observer.progress(&Progress::new("kernel matrix", 0));
         if self.are_features() {
             self.rows
                 .iter()
                 .enumerate()
                 .for_each(|(i, row)| row.for_each(|j, value| matrix[(i, j)] = value));
+            Ok(())
+        } else if self.are_symmetric() {
+            fill_gram_matrix(self.kernels[0], self.rows, matrix)
         } else {
-            self.fill(&Vec::from_iter(0..self.len()), matrix.as_mut())?;
+            self.fill(&Vec::from_iter(0..self.len()), matrix)
         }
-        Ok(matrix)
+    }
+
+    /// Every atom's column, for a solver that takes the matrix over.
+    pub(super) fn matrix(&self, observer: &dyn Observer) -> Result<Mat<f64>, KernelError> {
+        let mut matrix = Mat::zeros(self.rows.len(), self.len());
+        self.fill_all(matrix.as_mut(), observer).map(|()| matrix)
+    }
+
+    /// Every atom's column, for a solver that only reads them.
+    pub(super) fn cache(&self, observer: &dyn Observer) -> Result<LargeMatrix, KernelError> {
+        let mut matrix = LargeMatrix::zeros(self.rows.len(), self.len())?;
+        self.fill_all(matrix.as_mut(), observer).map(|()| matrix)
     }
 
     /// The function with these weights, in the order of the atoms and without its zero terms.

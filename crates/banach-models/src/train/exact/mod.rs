@@ -234,10 +234,13 @@ impl<'a> Fit<'a> {
                 &self.control,
             )
         } else if let Some(control) = self.beside_cache(self.bytes(self.candidates.len())) {
-            work(
-                &Columns::new(self.candidates.matrix(self.control.observer)?.as_ref()),
-                &control,
-            )
+            let cache = self.candidates.cache(self.control.observer)?;
+            let columns = if self.candidates.are_symmetric() {
+                Columns::symmetric
+            } else {
+                Columns::new
+            };
+            work(&columns(cache.as_ref()), &control)
         } else {
             work(&StreamedAtoms::new(&self.candidates), &self.control)
         }
@@ -308,6 +311,12 @@ impl<'a> Fit<'a> {
         };
         let streamed = StreamedGram { rows, kernels };
         match self.beside_cache(self.bytes(rows.len() * kernels.len().min(2))) {
+            Some(control) if self.candidates.are_symmetric() => self.quadratic(
+                &self.candidates.cache(control.observer)?.as_ref(),
+                &control,
+                function,
+                each,
+            ),
             Some(control) => self.quadratic(&streamed.whole(rows), &control, function, each),
             None => self.quadratic(&streamed, &self.control, function, each),
         }
