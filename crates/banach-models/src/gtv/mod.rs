@@ -1,4 +1,12 @@
 //! Convex fits.
+
+mod search;
+mod site;
+mod space;
+
+pub use site::{MAX_FEATURES, Site};
+pub use space::Space;
+
 use crate::train::{Samples, Settings, TrainError, Trained};
 use banach_optim::Observer;
 pub(crate) fn path(
