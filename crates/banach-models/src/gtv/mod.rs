@@ -1,27 +1,82 @@
-//! Convex fits.
+//! Multi-kernel fits under generalised total variation (Aziznejad and Unser): on a grid, or over all
+//! of ℝᵈ with a proof.
+//!
+//! [`train`](crate::train::train) comes here for centres on a grid, and for free centres of given
+//! widths in up to three dimensions. [`Space`] is the same solver for a loss of your own, or where
+//! the dual vector is wanted.
 
+mod coarse_to_fine;
+mod grid;
+mod measure;
+mod newton;
+mod off_grid;
 mod search;
 mod site;
+mod slide;
 mod space;
+#[cfg(test)]
+mod tests;
+mod tidy;
 
+use banach_optim::Observer;
+
+pub(crate) use off_grid::Quiet;
 pub use site::{MAX_FEATURES, Site};
 pub use space::Space;
 
-use crate::train::{Samples, Settings, TrainError, Trained};
-use banach_optim::Observer;
+use crate::train::{Centres, Samples, Scope, Settings, Solver, TrainError, Trained, exact};
+use grid::Grid;
+
+/// Fits at each λ in turn, on a grid or with free centres.
 pub(crate) fn path(
-    _: &Samples<'_>,
-    _: &Settings,
-    _: &[f64],
-    _: &dyn Observer,
-    _: &mut dyn FnMut(Trained),
+    samples: &Samples<'_>,
+    settings: &Settings,
+    lambdas: &[f64],
+    observer: &dyn Observer,
+    visit: &mut dyn FnMut(Trained),
 ) -> Result<(), TrainError> {
-    Err(TrainError::Refused("not available yet".into()))
+    if settings.placement() == Centres::Free {
+        return off_grid::path(samples, settings, lambdas, observer, visit);
+    }
+    let grid = Grid::new(samples, settings)?;
+    let settings = &Settings {
+        grid: Some(grid.side),
+        ..settings.clone()
+    };
+    if settings.solver != Solver::Fista {
+        return exact::path_on(
+            samples,
+            &grid.points()?,
+            Scope::Grid,
+            settings,
+            lambdas,
+            observer,
+            visit,
+        );
+    }
+    for &lambda in lambdas {
+        visit(coarse_to_fine::fit(
+            samples, settings, &grid, lambda, observer,
+        )?);
+        if observer.stop().is_some() {
+            break;
+        }
+    }
+    Ok(())
 }
+
 pub(crate) fn lambda_max(
-    _: &Samples<'_>,
-    _: &Settings,
-    _: &dyn Observer,
+    samples: &Samples<'_>,
+    settings: &Settings,
+    observer: &dyn Observer,
 ) -> Result<f64, TrainError> {
-    Err(TrainError::Refused("not available yet".into()))
+    match settings.placement() {
+        Centres::Free => off_grid::lambda_max(samples, settings, observer),
+        _ => exact::lambda_max_on(
+            samples,
+            &Grid::new(samples, settings)?.points()?,
+            settings,
+            observer,
+        ),
+    }
 }

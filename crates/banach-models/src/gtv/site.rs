@@ -35,7 +35,12 @@ impl Site {
         if self.kernel != other.kernel {
             return f64::INFINITY;
         }
-        self.centre.iter().zip(&other.centre).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
+        self.centre
+            .iter()
+            .zip(&other.centre)
+            .map(|(a, b)| (a - b) * (a - b))
+            .sum::<f64>()
+            .sqrt()
     }
 }
 
@@ -73,7 +78,9 @@ impl Points {
     pub(super) fn new(rows: &Rows<'_>) -> Self {
         let (dense, features) = (rows.to_dense(), rows.features());
         // Adding 0 turns −0 into 0, so that equal points are equal in every way.
-        Self(Mat::from_fn(rows.len(), features, |row, axis| dense.values()[row * features + axis] + 0.0))
+        Self(Mat::from_fn(rows.len(), features, |row, axis| {
+            dense.values()[row * features + axis] + 0.0
+        }))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -85,7 +92,13 @@ impl Points {
     }
 
     pub(super) fn get(&self, row: usize) -> Point {
-        std::array::from_fn(|axis| if axis < self.dimension() { self.0[(row, axis)] } else { 0.0 })
+        std::array::from_fn(|axis| {
+            if axis < self.dimension() {
+                self.0[(row, axis)]
+            } else {
+                0.0
+            }
+        })
     }
 
     /// The pairs of axes that index the second derivatives.
@@ -115,7 +128,14 @@ impl Points {
 
     /// For each of `rows`, writes the kernel's value and gradient in the centre to `first`, and its
     /// second derivatives to `second`. Lengths are in widths, and columns must be contiguous.
-    pub(super) fn derivatives(&self, kernel: Radial, centre: Point, rows: Range<usize>, mut first: MatMut<'_, f64>, mut second: MatMut<'_, f64>) {
+    pub(super) fn derivatives(
+        &self,
+        kernel: Radial,
+        centre: Point,
+        rows: Range<usize>,
+        mut first: MatMut<'_, f64>,
+        mut second: MatMut<'_, f64>,
+    ) {
         let scale = kernel.width.recip();
         let [mut exact, mut s, mut slopes, mut bends] = [[0.0; CHUNK]; 4];
         let (mut series, mut offsets) = ([0.0; 3 * CHUNK], [[0.0; CHUNK]; MAX_FEATURES]);
@@ -137,16 +157,27 @@ impl Points {
                     }
                     column(&mut first, 0, start, len).copy_from_slice(&series[..len]);
                     for (axis, offsets) in offsets.iter_mut().enumerate().take(self.dimension()) {
-                        for (offset, x) in offsets.iter_mut().zip(&self.0.col_as_slice(axis)[rows.start + start..]) {
+                        for (offset, x) in offsets
+                            .iter_mut()
+                            .zip(&self.0.col_as_slice(axis)[rows.start + start..])
+                        {
                             *offset = (centre[axis] - x) * scale;
                         }
-                        for ((out, slope), offset) in column(&mut first, 1 + axis, start, len).iter_mut().zip(&slopes).zip(&*offsets) {
+                        for ((out, slope), offset) in column(&mut first, 1 + axis, start, len)
+                            .iter_mut()
+                            .zip(&slopes)
+                            .zip(&*offsets)
+                        {
                             *out = slope * offset;
                         }
                     }
                     for (index, (a, b)) in self.pairs().enumerate() {
                         let diagonal = f64::from(a == b);
-                        for (i, out) in column(&mut second, index, start, len).iter_mut().take(CHUNK).enumerate() {
+                        for (i, out) in column(&mut second, index, start, len)
+                            .iter_mut()
+                            .take(CHUNK)
+                            .enumerate()
+                        {
                             *out = diagonal * slopes[i] + bends[i] * offsets[a][i] * offsets[b][i];
                         }
                     }
@@ -157,7 +188,14 @@ impl Points {
 }
 
 #[inline(always)]
-fn column<'m>(matrix: &'m mut MatMut<'_, f64>, index: usize, start: usize, len: usize) -> &'m mut [f64] {
+fn column<'m>(
+    matrix: &'m mut MatMut<'_, f64>,
+    index: usize,
+    start: usize,
+    len: usize,
+) -> &'m mut [f64] {
     let column = matrix.as_mut().col_mut(index).try_as_col_major_mut();
-    &mut column.expect("the caller gives contiguous columns").as_slice_mut()[start..][..len]
+    &mut column
+        .expect("the caller gives contiguous columns")
+        .as_slice_mut()[start..][..len]
 }

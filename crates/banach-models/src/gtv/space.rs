@@ -42,20 +42,37 @@ impl Space {
             )));
         }
         if !rows.values().iter().all(|x| x.abs() <= 1e150) {
-            return Err(TrainError::Data("the rows hold a NaN or a value past 1e150; scale them".into()));
+            return Err(TrainError::Data(
+                "the rows hold a NaN or a value past 1e150; scale them".into(),
+            ));
         }
-        let kernels = kernels.iter().map(|&kernel| Radial::new(kernel)).collect::<Option<_>>().ok_or_else(|| {
-            TrainError::Refused("the search over all of space needs kernels that vanish at infinity".into())
-        })?;
+        let kernels = kernels
+            .iter()
+            .map(|&kernel| Radial::new(kernel))
+            .collect::<Option<_>>()
+            .ok_or_else(|| {
+                TrainError::Refused(
+                    "the search over all of space needs kernels that vanish at infinity".into(),
+                )
+            })?;
         let points = Points::new(rows);
-        Ok(Self { index: Index::new(&points), points, kernels })
+        Ok(Self {
+            index: Index::new(&points),
+            points,
+            kernels,
+        })
     }
 
     /// The site of kernel number `kernel` at `centre`, if the space has it.
     pub fn site(&self, kernel: usize, centre: &[f64]) -> Option<Site> {
-        let valid = kernel < self.kernels.len() && centre.len() == self.points.dimension() && centre.iter().all(|z| z.is_finite());
+        let valid = kernel < self.kernels.len()
+            && centre.len() == self.points.dimension()
+            && centre.iter().all(|z| z.is_finite());
         let padded: Point = std::array::from_fn(|axis| centre.get(axis).copied().unwrap_or(0.0));
-        valid.then_some(Site { kernel, centre: padded })
+        valid.then_some(Site {
+            kernel,
+            centre: padded,
+        })
     }
 }
 
@@ -72,13 +89,17 @@ impl AtomSet for Space {
         }
         // A task takes at least this many values, which outweigh the cost of handing it over.
         let batch = 1 + 16_384 / self.rows().max(1);
-        columns.par_col_chunks_mut(batch).zip(atoms.par_chunks(batch)).for_each(|(columns, atoms)| {
-            let mut values = vec![0.0; self.rows()];
-            for (mut column, site) in columns.col_iter_mut().zip(atoms) {
-                self.points.column(self.kernels[site.kernel], site.centre, &mut values);
-                column.copy_from(ColRef::from_slice(&values));
-            }
-        });
+        columns
+            .par_col_chunks_mut(batch)
+            .zip(atoms.par_chunks(batch))
+            .for_each(|(columns, atoms)| {
+                let mut values = vec![0.0; self.rows()];
+                for (mut column, site) in columns.col_iter_mut().zip(atoms) {
+                    self.points
+                        .column(self.kernels[site.kernel], site.centre, &mut values);
+                    column.copy_from(ColRef::from_slice(&values));
+                }
+            });
     }
 
     fn peaks(&self, query: &PeakQuery<'_>) -> Peaks<Site> {

@@ -33,9 +33,15 @@ pub(super) struct Block {
 
 /// The lowest and highest corners of the box around some points.
 pub(super) fn extent(points: impl Iterator<Item = Point>) -> [Point; 2] {
-    let empty = [[f64::INFINITY; MAX_FEATURES], [f64::NEG_INFINITY; MAX_FEATURES]];
+    let empty = [
+        [f64::INFINITY; MAX_FEATURES],
+        [f64::NEG_INFINITY; MAX_FEATURES],
+    ];
     points.fold(empty, |[low, high], point| {
-        [std::array::from_fn(|axis| low[axis].min(point[axis])), std::array::from_fn(|axis| high[axis].max(point[axis]))]
+        [
+            std::array::from_fn(|axis| low[axis].min(point[axis])),
+            std::array::from_fn(|axis| high[axis].max(point[axis])),
+        ]
     })
 }
 
@@ -44,7 +50,9 @@ fn sort_into_tree(points: &mut [(Point, Vec<usize>)]) {
         return;
     }
     let [low, high] = extent(points.iter().map(|point| point.0));
-    let longest = (0..MAX_FEATURES).max_by(|&a, &b| (high[a] - low[a]).total_cmp(&(high[b] - low[b]))).unwrap_or(0);
+    let longest = (0..MAX_FEATURES)
+        .max_by(|&a, &b| (high[a] - low[a]).total_cmp(&(high[b] - low[b])))
+        .unwrap_or(0);
     let middle = (points.len() / 2).next_multiple_of(BLOCK);
     points.select_nth_unstable_by(middle, |a, b| a.0[longest].total_cmp(&b.0[longest]));
     let (left, right) = points.split_at_mut(middle);
@@ -55,23 +63,48 @@ fn sort_into_tree(points: &mut [(Point, Vec<usize>)]) {
 impl Layout {
     pub(super) fn new(points: &Points) -> Self {
         let mut rows: Vec<usize> = (0..points.len()).collect();
-        rows.sort_by(|&a, &b| points.get(a).partial_cmp(&points.get(b)).unwrap_or(std::cmp::Ordering::Equal));
+        rows.sort_by(|&a, &b| {
+            points
+                .get(a)
+                .partial_cmp(&points.get(b))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        });
         let equal = rows.chunk_by(|&a, &b| points.get(a) == points.get(b));
-        let mut distinct: Vec<_> = equal.map(|rows| (points.get(rows[0]), rows.to_vec())).collect();
+        let mut distinct: Vec<_> = equal
+            .map(|rows| (points.get(rows[0]), rows.to_vec()))
+            .collect();
         sort_into_tree(&mut distinct);
         Self(distinct)
     }
 
     pub(super) fn weigh(&self, dual: MatRef<'_, f64>) -> Cloud {
         let outputs = dual.ncols();
-        let total = |rows: &[usize], output: usize| rows.iter().map(|&row| dual[(row, output)]).sum::<f64>();
-        let live: Vec<_> = self.0.iter().filter(|(_, rows)| (0..outputs).any(|output| total(rows, output) != 0.0)).collect();
+        let total = |rows: &[usize], output: usize| {
+            rows.iter().map(|&row| dual[(row, output)]).sum::<f64>()
+        };
+        let live: Vec<_> = self
+            .0
+            .iter()
+            .filter(|(_, rows)| (0..outputs).any(|output| total(rows, output) != 0.0))
+            .collect();
         let block = |points: &[&(Point, Vec<usize>)]| {
-            let dual = |output| std::array::from_fn(|lane| points.get(lane).map_or(0.0, |point| total(&point.1, output)));
+            let dual = |output| {
+                std::array::from_fn(|lane| {
+                    points
+                        .get(lane)
+                        .map_or(0.0, |point| total(&point.1, output))
+                })
+            };
             let duals: Vec<Lanes> = (0..outputs).map(dual).collect();
-            let sizes: Lanes = std::array::from_fn(|lane| duals.iter().fold(0.0_f64, |size, dual| size.hypot(dual[lane])));
+            let sizes: Lanes = std::array::from_fn(|lane| {
+                duals
+                    .iter()
+                    .fold(0.0_f64, |size, dual| size.hypot(dual[lane]))
+            });
             Block {
-                coordinates: std::array::from_fn(|axis| std::array::from_fn(|lane| points.get(lane).unwrap_or(&points[0]).0[axis])),
+                coordinates: std::array::from_fn(|axis| {
+                    std::array::from_fn(|lane| points.get(lane).unwrap_or(&points[0]).0[axis])
+                }),
                 mass: sizes.iter().sum(),
                 extent: extent(points.iter().map(|point| point.0)),
                 duals,
@@ -79,7 +112,11 @@ impl Layout {
             }
         };
         let blocks: Vec<Block> = live.chunks(BLOCK).map(block).collect();
-        Cloud { mass: blocks.iter().map(|block| block.mass).sum(), blocks, outputs }
+        Cloud {
+            mass: blocks.iter().map(|block| block.mass).sum(),
+            blocks,
+            outputs,
+        }
     }
 }
 

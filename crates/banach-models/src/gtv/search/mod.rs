@@ -84,23 +84,50 @@ struct Search<'a> {
 
 impl Index {
     pub(super) fn new(points: &Points) -> Self {
-        Self { layout: Layout::new(points), taylor: Taylor::new(points.dimension()) }
+        Self {
+            layout: Layout::new(points),
+            taylor: Taylor::new(points.dimension()),
+        }
     }
 
-    pub(super) fn peaks(&self, points: &Points, kernels: &[Radial], query: &PeakQuery<'_>) -> Peaks<Site> {
+    pub(super) fn peaks(
+        &self,
+        points: &Points,
+        kernels: &[Radial],
+        query: &PeakQuery<'_>,
+    ) -> Peaks<Site> {
         let cloud = self.layout.weigh(query.dual);
         if !cloud.mass.is_finite() || cloud.mass == 0.0 {
-            return Peaks::new(Vec::new(), if cloud.mass == 0.0 { 0.0 } else { f64::INFINITY });
+            return Peaks::new(
+                Vec::new(),
+                if cloud.mass == 0.0 {
+                    0.0
+                } else {
+                    f64::INFINITY
+                },
+            );
         }
-        let mut search = Search { points, kernels, taylor: &self.taylor, cloud, query, peaks: Vec::new(), best: query.level };
+        let mut search = Search {
+            points,
+            kernels,
+            taylor: &self.taylor,
+            cloud,
+            query,
+            peaks: Vec::new(),
+            best: query.level,
+        };
         search.climb(search.first_seeds());
-        let (mut open, tails): (Vec<Open>, Vec<f64>) = (0..kernels.len()).map(|kernel| search.root(kernel)).unzip();
+        let (mut open, tails): (Vec<Open>, Vec<f64>) =
+            (0..kernels.len()).map(|kernel| search.root(kernel)).unzip();
         let mut bound = tails.into_iter().fold(0.0, f64::max);
         while !open.is_empty() && open.len() <= MAX_CUBES && !(query.should_stop)() {
             let outcomes: Vec<Outcome> = open
                 .par_iter()
                 .with_min_len(1 + 1024 / (points.len() + 100))
-                .map_init(|| self.taylor.scratch(), |scratch, open| search.examine(open, scratch))
+                .map_init(
+                    || self.taylor.scratch(),
+                    |scratch, open| search.examine(open, scratch),
+                )
                 .collect();
             open.clear();
             let mut seeds = Vec::new();
@@ -121,8 +148,16 @@ impl Index {
 impl Search<'_> {
     /// The heaviest row under each kernel, whose height rules out the faint tails at once.
     fn first_seeds(&self) -> Vec<Seed> {
-        let masses = self.cloud.blocks.iter().flat_map(|block| block.sizes.iter().enumerate().map(move |(lane, size)| (block, lane, size)));
-        let centre = masses.max_by(|a, b| a.2.total_cmp(b.2)).map_or(Point::default(), |(block, lane, _)| block.point(lane));
+        let masses = self.cloud.blocks.iter().flat_map(|block| {
+            block
+                .sizes
+                .iter()
+                .enumerate()
+                .map(move |(lane, size)| (block, lane, size))
+        });
+        let centre = masses
+            .max_by(|a, b| a.2.total_cmp(b.2))
+            .map_or(Point::default(), |(block, lane, _)| block.point(lane));
         let seed = |(kernel, &radial): (usize, &Radial)| Seed {
             site: Site { kernel, centre },
             height: ascent::height(self.points, radial, centre, self.query.dual),
@@ -140,29 +175,60 @@ impl Search<'_> {
             mass * value[0]
         };
         let mut reach = 1.0;
-        while tail(reach) > (0.5 * self.query.level).max(REPORTED_SHARE * self.best).max(f64::EPSILON * mass) && reach < 1e100 {
+        while tail(reach)
+            > (0.5 * self.query.level)
+                .max(REPORTED_SHARE * self.best)
+                .max(f64::EPSILON * mass)
+            && reach < 1e100
+        {
             reach *= 1.5;
         }
         let [low, high] = cloud::extent(self.cloud.blocks.iter().flat_map(|block| block.extent));
-        let span = (0..MAX_FEATURES).map(|axis| high[axis] - low[axis]).fold(0.0, f64::max);
+        let span = (0..MAX_FEATURES)
+            .map(|axis| high[axis] - low[axis])
+            .fold(0.0, f64::max);
         // Twice what is needed, as rounding the centre moves it by up to half of this.
         let half = (span + 2.1 * reach * width).log2().ceil().exp2();
-        let centre = std::array::from_fn(|axis| (0.5 * (low[axis] + high[axis]) / half).round() * half);
-        (Open { kernel, cube: Cube { centre, half }, upper: mass, error: mass }, tail(reach))
+        let centre =
+            std::array::from_fn(|axis| (0.5 * (low[axis] + high[axis]) / half).round() * half);
+        (
+            Open {
+                kernel,
+                cube: Cube { centre, half },
+                upper: mass,
+                error: mass,
+            },
+            tail(reach),
+        )
     }
 
     fn examine(&self, open: &Open, scratch: &mut Scratch) -> Outcome {
-        let PeakQuery { level, slack, dual, .. } = *self.query;
+        let PeakQuery {
+            level, slack, dual, ..
+        } = *self.query;
         let (kernel, Cube { centre, half }) = (self.kernels[open.kernel], open.cube);
-        let share = if self.query.limit > 1 { REPORTED_SHARE } else { 1.0 };
+        let share = if self.query.limit > 1 {
+            REPORTED_SHARE
+        } else {
+            1.0
+        };
         // A part is settled under `quiet`, or under `ceiling` once its peak is known.
         let quiet = (1.0 + slack) * (level + share * (self.best - level));
-        let ceiling = if self.query.needs_bound { (1.0 + slack) * self.best } else { f64::INFINITY };
+        let ceiling = if self.query.needs_bound {
+            (1.0 + slack) * self.best
+        } else {
+            f64::INFINITY
+        };
         if open.upper <= quiet || (self.query.should_stop)() {
-            return Outcome { bound: open.upper, ..Outcome::default() };
+            return Outcome {
+                bound: open.upper,
+                ..Outcome::default()
+            };
         }
         let negligible = (slack * self.best / 16.0).max(1e-4 * open.error);
-        let enclosure = self.taylor.enclose(&self.cloud, kernel, open.cube, negligible, scratch);
+        let enclosure = self
+            .taylor
+            .enclose(&self.cloud, kernel, open.cube, negligible, scratch);
         let (monomials, error) = (&self.taylor.monomials, enclosure.error);
         let room = |limit: f64| limit + 4.0 * enclosure.rounding - error;
         let negligible = (0.25 * error).max(slack * self.best / 16.0);
@@ -170,7 +236,14 @@ impl Search<'_> {
         let indivisible = half <= (LEAST_HALF * kernel.width).max(8.0 * f64::EPSILON * farthest);
         let uncrowded = !kernel.is_pointed() || enclosure.inside <= ROWS_A_PEAK;
         let place = |t: Point| std::array::from_fn(|axis| centre[axis] + half * t[axis]);
-        let seed = |centre, height| Seed { site: Site { kernel: open.kernel, centre }, height, half };
+        let seed = |centre, height| Seed {
+            site: Site {
+                kernel: open.kernel,
+                centre,
+            },
+            height,
+            half,
+        };
         // Halvings may cost about as much as the fresh expansion that they would save.
         let budget = 4 + (self.cloud.blocks.len() << monomials.dimension) / 8;
 
@@ -183,16 +256,33 @@ impl Search<'_> {
                 limit = ceiling;
                 let again = monomials.maximise(&part, room(limit), negligible, budget);
                 let upper = summit.upper.min(again.upper);
-                summit = Summit { upper, ..if again.value > summit.value { again } else { summit } };
+                summit = Summit {
+                    upper,
+                    ..if again.value > summit.value {
+                        again
+                    } else {
+                        summit
+                    }
+                };
             }
             if summit.value - error > level {
-                outcome.seeds.push(seed(place(summit.place), summit.value - error));
+                outcome
+                    .seeds
+                    .push(seed(place(summit.place), summit.value - error));
             }
             if summit.upper <= room(limit) || indivisible {
                 settled = summit.upper.max(settled);
             } else {
-                let cube = Cube { centre: place(part.centre), half: 0.5 * half };
-                outcome.open.push(Open { cube, upper: open.upper.min(summit.upper + error), error, ..*open });
+                let cube = Cube {
+                    centre: place(part.centre),
+                    half: 0.5 * half,
+                };
+                outcome.open.push(Open {
+                    cube,
+                    upper: open.upper.min(summit.upper + error),
+                    error,
+                    ..*open
+                });
             }
         }
         if outcome.open.len() < 1 << monomials.dimension {
@@ -202,7 +292,9 @@ impl Search<'_> {
         let unsettled = !(outcome.open.is_empty() && outcome.seeds.is_empty());
         if enclosure.inside > 0 && (indivisible || (kernel.is_pointed() && unsettled)) {
             let row = enclosure.heaviest.0;
-            outcome.seeds.push(seed(row, ascent::height(self.points, kernel, row, dual)));
+            outcome
+                .seeds
+                .push(seed(row, ascent::height(self.points, kernel, row, dual)));
         }
         outcome
     }
@@ -214,19 +306,50 @@ impl Search<'_> {
         seeds.truncate(MAX_SEEDS);
         let is_summit = |&(index, seed): &(usize, &Seed)| {
             let higher = seeds[..index].iter().map(|seed| &seed.site);
-            let known = self.peaks.iter().filter(|peak| peak.1 >= seed.height).map(|peak| &peak.0);
-            !known.chain(higher).any(|site| site.distance(&seed.site) <= seed.half)
+            let known = self
+                .peaks
+                .iter()
+                .filter(|peak| peak.1 >= seed.height)
+                .map(|peak| &peak.0);
+            !known
+                .chain(higher)
+                .any(|site| site.distance(&seed.site) <= seed.half)
         };
-        let starts: Vec<_> = seeds.iter().enumerate().filter(is_summit).take(self.query.limit.max(1)).collect();
+        let starts: Vec<_> = seeds
+            .iter()
+            .enumerate()
+            .filter(is_summit)
+            .take(self.query.limit.max(1))
+            .collect();
         let climb = |(_, seed): (usize, &Seed)| {
-            let (kernel, precision) = (self.kernels[seed.site.kernel], (0.01 * self.query.slack).max(f64::EPSILON));
-            let (centre, height) = ascent::climb(self.points, kernel, seed.site.centre, self.query.dual, precision);
-            (Site { centre, ..seed.site }, height, seed.half)
+            let (kernel, precision) = (
+                self.kernels[seed.site.kernel],
+                (0.01 * self.query.slack).max(f64::EPSILON),
+            );
+            let (centre, height) = ascent::climb(
+                self.points,
+                kernel,
+                seed.site.centre,
+                self.query.dual,
+                precision,
+            );
+            (
+                Site {
+                    centre,
+                    ..seed.site
+                },
+                height,
+                seed.half,
+            )
         };
         let climbed: Vec<_> = starts.into_par_iter().map(climb).collect();
         for (site, height, half) in climbed.into_iter().filter(|peak| peak.1 > self.query.level) {
             let radius = half.min(SAME_PEAK * self.kernels[site.kernel].width);
-            match self.peaks.iter_mut().find(|peak| peak.0.distance(&site) <= radius) {
+            match self
+                .peaks
+                .iter_mut()
+                .find(|peak| peak.0.distance(&site) <= radius)
+            {
                 Some(peak) if height > peak.1 => *peak = (site, height),
                 Some(_) => {}
                 None => self.peaks.push((site, height)),

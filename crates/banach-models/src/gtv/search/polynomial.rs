@@ -47,11 +47,14 @@ impl Monomials {
             .flat_map(|c| reach(1).flat_map(move |b| (0..=degree).map(move |a| [a, b, c])))
             .filter(|powers| powers.iter().sum::<usize>() <= degree)
             .collect();
-        let key = |powers: &[usize; MAX_FEATURES]| (powers.iter().sum::<usize>(), powers[2], powers[1]);
+        let key =
+            |powers: &[usize; MAX_FEATURES]| (powers.iter().sum::<usize>(), powers[2], powers[1]);
         exponents.sort_by_key(key);
         let with_power = |mut powers: [usize; MAX_FEATURES], axis: usize, power| {
             powers[axis] = power;
-            exponents.binary_search_by_key(&key(&powers), key).unwrap_or(usize::MAX)
+            exponents
+                .binary_search_by_key(&key(&powers), key)
+                .unwrap_or(usize::MAX)
         };
         let halving = |axis: usize| {
             let mut shares = Vec::new();
@@ -61,7 +64,11 @@ impl Monomials {
                     let factor = binomial / f64::from(1 << power);
                     let sign = if (power - kept) % 2 == 0 { 1.0 } else { -1.0 };
                     let to = with_power(powers, axis, kept) as u16;
-                    shares.push(Share { from: from as u16, to, factors: [sign * factor, factor] });
+                    shares.push(Share {
+                        from: from as u16,
+                        to,
+                        factors: [sign * factor, factor],
+                    });
                     binomial = binomial * (power - kept) as f64 / (kept + 1) as f64;
                 }
             }
@@ -69,9 +76,25 @@ impl Monomials {
         };
         Self {
             dimension,
-            counts: (0..=degree).map(|top| exponents.partition_point(|powers| key(powers).0 <= top)).collect(),
-            raised: exponents.iter().map(|&powers| std::array::from_fn(|axis| with_power(powers, axis, powers[axis] + 1))).collect(),
-            least: exponents.iter().map(|powers| if powers.iter().all(|power| power % 2 == 0) { 0.0 } else { -1.0 }).collect(),
+            counts: (0..=degree)
+                .map(|top| exponents.partition_point(|powers| key(powers).0 <= top))
+                .collect(),
+            raised: exponents
+                .iter()
+                .map(|&powers| {
+                    std::array::from_fn(|axis| with_power(powers, axis, powers[axis] + 1))
+                })
+                .collect(),
+            least: exponents
+                .iter()
+                .map(|powers| {
+                    if powers.iter().all(|power| power % 2 == 0) {
+                        0.0
+                    } else {
+                        -1.0
+                    }
+                })
+                .collect(),
             halvings: (0..dimension).map(halving).collect(),
             exponents,
         }
@@ -81,26 +104,56 @@ impl Monomials {
     /// than `negligible` are cut off.
     pub(super) fn piece(&self, coefficients: Vec<f64>, negligible: f64) -> Piece {
         let terms = self.exponents.len();
-        let piece = Piece { coefficients, terms, cut: 0.0, depth: 0, centre: Point::default(), value: 0.0, upper: 0.0 };
+        let piece = Piece {
+            coefficients,
+            terms,
+            cut: 0.0,
+            depth: 0,
+            centre: Point::default(),
+            value: 0.0,
+            upper: 0.0,
+        };
         self.finish(piece, negligible)
     }
 
     /// The 2ᵈ half-size cubes of the whole cube, but for those found to stay within `limit`, whose
     /// bounds raise `settled`.
-    pub(super) fn octants(&self, whole: Piece, limit: f64, negligible: f64, settled: &mut f64) -> Vec<Piece> {
+    pub(super) fn octants(
+        &self,
+        whole: Piece,
+        limit: f64,
+        negligible: f64,
+        settled: &mut f64,
+    ) -> Vec<Piece> {
         let mut pieces = vec![whole];
         for _ in 0..self.dimension {
-            let (within, open): (Vec<_>, Vec<_>) = pieces.into_iter().partition(|piece| piece.upper <= limit);
-            *settled = within.iter().fold(*settled, |bound, piece| bound.max(piece.upper));
-            pieces = open.iter().flat_map(|piece| self.halves(piece, negligible)).collect();
+            let (within, open): (Vec<_>, Vec<_>) =
+                pieces.into_iter().partition(|piece| piece.upper <= limit);
+            *settled = within
+                .iter()
+                .fold(*settled, |bound, piece| bound.max(piece.upper));
+            pieces = open
+                .iter()
+                .flat_map(|piece| self.halves(piece, negligible))
+                .collect();
         }
         pieces
     }
 
     /// Tries to bound the norm on `piece` by `limit`, in at most `budget` halvings. The result has
     /// the bound that was proved and the highest value seen, with its place as the centre.
-    pub(super) fn maximise(&self, piece: &Piece, limit: f64, negligible: f64, budget: usize) -> Summit {
-        let mut summit = Summit { place: piece.centre, value: piece.value - piece.cut, upper: piece.upper };
+    pub(super) fn maximise(
+        &self,
+        piece: &Piece,
+        limit: f64,
+        negligible: f64,
+        budget: usize,
+    ) -> Summit {
+        let mut summit = Summit {
+            place: piece.centre,
+            value: piece.value - piece.cut,
+            upper: piece.upper,
+        };
         if piece.upper <= limit || piece.value + piece.cut >= limit {
             return summit;
         }
@@ -124,18 +177,29 @@ impl Monomials {
                 break;
             }
         }
-        summit.upper = summit.upper.min(open.iter().fold(settled, |bound, piece| bound.max(piece.upper)));
+        summit.upper = summit.upper.min(
+            open.iter()
+                .fold(settled, |bound, piece| bound.max(piece.upper)),
+        );
         summit
     }
 
     fn halves(&self, piece: &Piece, negligible: f64) -> [Piece; 2] {
         let axis = piece.depth % self.dimension;
         let shares = &self.halvings[axis];
-        let shares = &shares[..shares.partition_point(|share| usize::from(share.from) < piece.terms)];
+        let shares =
+            &shares[..shares.partition_point(|share| usize::from(share.from) < piece.terms)];
         let mut both = vec![[0.0; 2]; piece.coefficients.len()];
-        for (source, both) in piece.coefficients.chunks(piece.terms).zip(both.chunks_mut(piece.terms)) {
+        for (source, both) in piece
+            .coefficients
+            .chunks(piece.terms)
+            .zip(both.chunks_mut(piece.terms))
+        {
             for share in shares {
-                let (coefficient, sums) = (source[usize::from(share.from)], &mut both[usize::from(share.to)]);
+                let (coefficient, sums) = (
+                    source[usize::from(share.from)],
+                    &mut both[usize::from(share.to)],
+                );
                 *sums = [0, 1].map(|side| sums[side] + share.factors[side] * coefficient);
             }
         }
@@ -144,15 +208,30 @@ impl Monomials {
             let mut centre = piece.centre;
             centre[axis] += [-offset, offset][side];
             let coefficients = both.iter().map(|sums| sums[side]).collect();
-            self.finish(Piece { coefficients, centre, depth: piece.depth + 1, ..*piece }, negligible)
+            self.finish(
+                Piece {
+                    coefficients,
+                    centre,
+                    depth: piece.depth + 1,
+                    ..*piece
+                },
+                negligible,
+            )
         })
     }
 
     /// Cuts off what is negligible, and works out the value and the bound.
     fn finish(&self, mut piece: Piece, negligible: f64) -> Piece {
         let mut kept = piece.terms;
-        for &count in self.counts[2..].iter().rev().filter(|&&count| count < piece.terms) {
-            let top = piece.coefficients.chunks(piece.terms).flat_map(|output| &output[count..kept]);
+        for &count in self.counts[2..]
+            .iter()
+            .rev()
+            .filter(|&&count| count < piece.terms)
+        {
+            let top = piece
+                .coefficients
+                .chunks(piece.terms)
+                .flat_map(|output| &output[count..kept]);
             let size: f64 = top.map(|coefficient| coefficient.abs()).sum();
             // Each cut may use a quarter of what is left, so that deeper pieces can cut too.
             if size > 0.25 * (negligible - piece.cut) || size.is_nan() {
@@ -162,27 +241,45 @@ impl Monomials {
         }
         let outputs = piece.coefficients.len() / piece.terms;
         for output in 1..outputs {
-            piece.coefficients.copy_within(output * piece.terms..output * piece.terms + kept, output * kept);
+            piece.coefficients.copy_within(
+                output * piece.terms..output * piece.terms + kept,
+                output * kept,
+            );
         }
         piece.coefficients.truncate(outputs * kept);
         piece.terms = kept;
         let upper;
         (piece.value, upper) = match outputs {
-            1 => (piece.coefficients[0].abs(), self.scalar_bound(&piece.coefficients)),
+            1 => (
+                piece.coefficients[0].abs(),
+                self.scalar_bound(&piece.coefficients),
+            ),
             _ => self.vector_bound(&piece.coefficients, kept),
         };
-        piece.upper = if upper.is_nan() { f64::INFINITY } else { upper + piece.cut };
+        piece.upper = if upper.is_nan() {
+            f64::INFINITY
+        } else {
+            upper + piece.cut
+        };
         piece
     }
 
     /// Bounds |p|. The parabola along each axis is maximised exactly, and each other term alone.
     fn scalar_bound(&self, p: &[f64]) -> f64 {
         let rise = |slope: f64, bend: f64| {
-            if slope < -2.0 * bend { -0.25 * slope * slope / bend } else { slope + bend }
+            if slope < -2.0 * bend {
+                -0.25 * slope * slope / bend
+            } else {
+                slope + bend
+            }
         };
         let range = |index: usize| {
             let other = self.least[index] * p[index];
-            if p[index] > 0.0 { [p[index], other] } else { [other, p[index]] }
+            if p[index] > 0.0 {
+                [p[index], other]
+            } else {
+                [other, p[index]]
+            }
         };
         let (mut high, mut low) = (p[0], p[0]);
         for [top, bottom] in (self.counts[1]..p.len()).map(range) {
@@ -200,12 +297,20 @@ impl Monomials {
     /// ‖p(0)‖, and a bound on ‖p‖ from the part along p(0) and the part across it, which starts at
     /// 0 and so counts only to second order.
     fn vector_bound(&self, p: &[f64], terms: usize) -> (f64, f64) {
-        let value = p.iter().step_by(terms).map(|constant| constant * constant).sum::<f64>().sqrt();
+        let value = p
+            .iter()
+            .step_by(terms)
+            .map(|constant| constant * constant)
+            .sum::<f64>()
+            .sqrt();
         let direction = |output: &[f64]| if value > 0.0 { output[0] / value } else { 0.0 };
         let (mut along, mut across) = (vec![0.0; terms], vec![0.0; terms]);
         for output in p.chunks(terms) {
             let share = direction(output);
-            along.iter_mut().zip(output).for_each(|(along, coefficient)| *along += share * coefficient);
+            along
+                .iter_mut()
+                .zip(output)
+                .for_each(|(along, coefficient)| *along += share * coefficient);
         }
         for output in p.chunks(terms) {
             let share = direction(output);

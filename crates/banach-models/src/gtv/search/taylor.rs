@@ -72,7 +72,8 @@ impl Cube {
     #[inline(always)]
     fn gap(&self, axis: usize, low: f64, high: f64) -> f64 {
         let (below, above) = (low - self.centre[axis], self.centre[axis] - high);
-        let gap = (if below > above { below } else { above }) * (1.0 - 2.0 * f64::EPSILON) - self.half;
+        let gap =
+            (if below > above { below } else { above }) * (1.0 - 2.0 * f64::EPSILON) - self.half;
         if gap > 0.0 { gap } else { 0.0 }
     }
 }
@@ -87,12 +88,20 @@ impl Taylor {
         for (index, powers) in monomials.exponents[..parents.len()].iter().enumerate() {
             let degree: usize = powers.iter().sum();
             let repeats: f64 = powers.iter().map(|&power| factorial(power)).product();
-            moments.extend((degree..=order).map(|k| (index, k, factorial(k) / (repeats * factorial(k - degree)))));
+            moments.extend(
+                (degree..=order)
+                    .map(|k| (index, k, factorial(k) / (repeats * factorial(k - degree)))),
+            );
             for axis in (0..dimension).filter(|_| degree < order) {
                 parents[monomials.raised[index][axis]] = (index, axis);
             }
         }
-        Self { monomials, order, parents, moments }
+        Self {
+            monomials,
+            order,
+            parents,
+            moments,
+        }
     }
 
     pub(super) fn scratch(&self) -> Scratch {
@@ -106,17 +115,35 @@ impl Taylor {
     }
 
     /// Encloses η on a cube. Far blocks that add up to less than `negligible` go into the error whole.
-    pub(super) fn enclose(&self, cloud: &Cloud, kernel: Radial, cube: Cube, negligible: f64, scratch: &mut Scratch) -> Enclosure {
+    pub(super) fn enclose(
+        &self,
+        cloud: &Cloud,
+        kernel: Radial,
+        cube: Cube,
+        negligible: f64,
+        scratch: &mut Scratch,
+    ) -> Enclosure {
         let mut tops = std::mem::take(&mut scratch.tops);
         tops.clear();
         tops.extend(cloud.blocks.iter().map(|block| {
-            let gap = |axis| cube.gap(axis, block.extent[0][axis], block.extent[1][axis]) / kernel.width;
-            (0..self.monomials.dimension).map(|axis| gap(axis).powi(2)).sum::<f64>()
+            let gap =
+                |axis| cube.gap(axis, block.extent[0][axis], block.extent[1][axis]) / kernel.width;
+            (0..self.monomials.dimension)
+                .map(|axis| gap(axis).powi(2))
+                .sum::<f64>()
         }));
         kernel.family.profile().apply(&mut tops);
         scratch.sums.clear();
-        scratch.sums.resize(cloud.outputs * self.moments.len(), [0.0; 8]);
-        let mut enclosure = Enclosure { coefficients: Vec::new(), error: 0.0, rounding: 0.0, inside: 0, heaviest: (cube.centre, 0.0) };
+        scratch
+            .sums
+            .resize(cloud.outputs * self.moments.len(), [0.0; 8]);
+        let mut enclosure = Enclosure {
+            coefficients: Vec::new(),
+            error: 0.0,
+            rounding: 0.0,
+            inside: 0,
+            heaviest: (cube.centre, 0.0),
+        };
         vectorised(
             #[inline(always)]
             || {
@@ -127,7 +154,9 @@ impl Taylor {
                         continue;
                     }
                     let gaps = self.add_block(block, kernel, cube, scratch, &mut totals);
-                    for lane in (0..BLOCK).filter(|&lane| top == 1.0 && gaps[lane] == 0.0 && block.sizes[lane] > 0.0) {
+                    for lane in (0..BLOCK)
+                        .filter(|&lane| top == 1.0 && gaps[lane] == 0.0 && block.sizes[lane] > 0.0)
+                    {
                         enclosure.inside += 1;
                         if block.sizes[lane] > enclosure.heaviest.1 {
                             enclosure.heaviest = (block.point(lane), block.sizes[lane]);
@@ -139,23 +168,43 @@ impl Taylor {
             },
         );
         scratch.tops = tops;
-        enclosure.coefficients = scratch.sums.chunks(self.moments.len()).flat_map(|sums| self.assemble(sums)).collect();
+        enclosure.coefficients = scratch
+            .sums
+            .chunks(self.moments.len())
+            .flat_map(|sums| self.assemble(sums))
+            .collect();
         enclosure
     }
 
     /// Adds a block to the moments, and to the `totals` of the errors and of ‖uᵢ‖ρᵢ. It returns each
     /// point's least s.
     #[inline(always)]
-    fn add_block(&self, block: &Block, kernel: Radial, cube: Cube, scratch: &mut Scratch, totals: &mut [Lanes; 2]) -> Lanes {
+    fn add_block(
+        &self,
+        block: &Block,
+        kernel: Radial,
+        cube: Cube,
+        scratch: &mut Scratch,
+        totals: &mut [Lanes; 2],
+    ) -> Lanes {
         let (dimension, scale) = (self.monomials.dimension, kernel.width.recip());
         let half = cube.half * scale;
         let kappa = dimension as f64 * half * half;
         let (mut middle, mut least, mut reach) = ([kappa; BLOCK], [0.0; BLOCK], [0.0; BLOCK]);
         let mut slopes = [[0.0; BLOCK]; MAX_FEATURES];
-        for (axis, (coordinates, slopes)) in block.coordinates.iter().zip(&mut slopes).enumerate().take(dimension) {
+        for (axis, (coordinates, slopes)) in block
+            .coordinates
+            .iter()
+            .zip(&mut slopes)
+            .enumerate()
+            .take(dimension)
+        {
             let factor = -2.0 * half / kappa;
             for (lane, &x) in coordinates.iter().enumerate() {
-                let (offset, gap) = ((cube.centre[axis] - x) * scale, cube.gap(axis, x, x) * scale);
+                let (offset, gap) = (
+                    (cube.centre[axis] - x) * scale,
+                    cube.gap(axis, x, x) * scale,
+                );
                 middle[lane] += offset * offset;
                 least[lane] += gap * gap;
                 reach[lane] += 2.0 * half * offset.abs();
@@ -163,13 +212,18 @@ impl Taylor {
             }
         }
         let (series, mut tops) = (&mut scratch.series[..], least);
-        kernel.family.profile().series(&middle, series.as_flattened_mut());
+        kernel
+            .family
+            .profile()
+            .series(&middle, series.as_flattened_mut());
         kernel.family.profile().apply(&mut tops);
 
         let inverse = lanes(|lane| middle[lane].recip());
         let mut explained: Lanes = [0.0; BLOCK];
         for terms in series.iter().rev() {
-            explained = lanes(|lane| explained[lane].mul_add(1.0 - least[lane] * inverse[lane], terms[lane]));
+            explained = lanes(|lane| {
+                explained[lane].mul_add(1.0 - least[lane] * inverse[lane], terms[lane])
+            });
         }
         let mut ratio = [0.0; BLOCK];
         for lane in 0..BLOCK {
@@ -179,7 +233,11 @@ impl Taylor {
             let tangent = value - series[1][lane] * reach[lane] * inverse[lane];
             let floor = if tangent > 0.0 { tangent } else { 0.0 };
             let sharp = remainder < BLUNT * (top - value);
-            let (base, spread) = if sharp { (value, 0.5 * remainder) } else { (floor, 0.5 * (top - floor).abs()) };
+            let (base, spread) = if sharp {
+                (value, 0.5 * remainder)
+            } else {
+                (floor, 0.5 * (top - floor).abs())
+            };
             series[0][lane] = base + spread;
             ratio[lane] = if sharp { kappa * inverse[lane] } else { 0.0 };
             totals[0][lane] += block.sizes[lane] * spread;
@@ -188,7 +246,13 @@ impl Taylor {
         // A point that is bounded by its range may be so far off that its powers would overflow.
         let mut power = ratio;
         for terms in &mut series[1..] {
-            *terms = lanes(|lane| if ratio[lane] > 0.0 { terms[lane] * power[lane] } else { 0.0 });
+            *terms = lanes(|lane| {
+                if ratio[lane] > 0.0 {
+                    terms[lane] * power[lane]
+                } else {
+                    0.0
+                }
+            });
             power = lanes(|lane| power[lane] * ratio[lane]);
         }
         for slopes in &mut slopes[..dimension] {
@@ -199,12 +263,19 @@ impl Taylor {
             let (parent, slopes) = (&earlier[parent], &slopes[axis]);
             rest[0] = lanes(|lane| parent[lane] * slopes[lane]);
         }
-        for (duals, sums) in block.duals.iter().zip(scratch.sums.chunks_mut(self.moments.len())) {
+        for (duals, sums) in block
+            .duals
+            .iter()
+            .zip(scratch.sums.chunks_mut(self.moments.len()))
+        {
             for (weighted, terms) in scratch.weighted.iter_mut().zip(&*series) {
                 *weighted = lanes(|lane| duals[lane] * terms[lane]);
             }
             for (sum, &(monomial, k, _)) in sums.iter_mut().zip(&self.moments) {
-                let (powers, weighted) = (scratch.powers[monomial].as_chunks::<8>().0, scratch.weighted[k].as_chunks::<8>().0);
+                let (powers, weighted) = (
+                    scratch.powers[monomial].as_chunks::<8>().0,
+                    scratch.weighted[k].as_chunks::<8>().0,
+                );
                 let mut partial = *sum;
                 for (powers, weighted) in powers.iter().zip(weighted) {
                     for lane in 0..8 {
@@ -219,11 +290,18 @@ impl Taylor {
 
     /// Σₗ Wˡ pₗ(t) by Horner's rule, where pₗ holds the moments with k − |β| = l.
     fn assemble(&self, sums: &[[f64; 8]]) -> Vec<f64> {
-        let Monomials { dimension, exponents, counts, raised, .. } = &self.monomials;
+        let Monomials {
+            dimension,
+            exponents,
+            counts,
+            raised,
+            ..
+        } = &self.monomials;
         let mut parts = vec![0.0; (self.order + 1) * self.parents.len()];
         for (sum, &(monomial, k, factor)) in sums.iter().zip(&self.moments) {
             let power = k - exponents[monomial].iter().sum::<usize>();
-            parts[(self.order - power) * self.parents.len() + monomial] = factor * sum.iter().sum::<f64>();
+            parts[(self.order - power) * self.parents.len() + monomial] =
+                factor * sum.iter().sum::<f64>();
         }
         let (mut polynomial, share) = (vec![0.0; exponents.len()], (*dimension as f64).recip());
         for (step, part) in parts.chunks(self.parents.len()).enumerate() {
@@ -232,7 +310,10 @@ impl Taylor {
                     polynomial[raised[raised[index][axis]][axis]] -= share * polynomial[index];
                 }
             }
-            polynomial.iter_mut().zip(part).for_each(|(sum, term)| *sum += term);
+            polynomial
+                .iter_mut()
+                .zip(part)
+                .for_each(|(sum, term)| *sum += term);
         }
         polynomial
     }

@@ -1,0 +1,90 @@
+//! Aziznejad and Unser's schedule: FISTA on ever finer grids, each started from the last.
+//!
+//! The certificate is that of the finest grid. A fixed number of steps seldom closes it.
+
+use banach_kernels::fill_kernel_matrix;
+use banach_optim::fista::fista;
+use banach_optim::{Observer, SparseSolution};
+use faer::Mat;
+
+use super::grid::Grid;
+use crate::Expansion;
+use crate::train::{Samples, Scope, Settings, TrainError, Trained};
+
+/// The paper starts from 16 cells, and takes this many steps on each grid.
+const COARSEST_SIDE: usize = 17;
+const STEPS_A_LEVEL: usize = 500;
+
+pub(super) fn fit(
+    samples: &Samples<'_>,
+    settings: &Settings,
+    finest: &Grid,
+    lambda: f64,
+    observer: &dyn Observer,
+) -> Result<Trained, TrainError> {
+    let (kernels, loss) = (settings.given_kernels()?, settings.build_loss());
+    let needed = (finest.len() * kernels.len()).saturating_mul(samples.len() * size_of::<f64>());
+    if needed > settings.memory {
+        let advice = "use the default solver, a coarser grid or free centres";
+        return Err(TrainError::Memory {
+            what: "fista's matrix",
+            needed,
+            limit: settings.memory,
+            advice,
+        });
+    }
+    let problem = samples.problem(&*loss, settings.bias)?;
+    let control = settings
+        .control(observer)
+        .with_max_iterations(settings.max_iterations.or(Some(STEPS_A_LEVEL)));
+    let solve =
+        |grid: &Grid, coarse: Option<(&Grid, SparseSolution<usize>)>| -> Result<_, TrainError> {
+            let (points, len) = (grid.points()?, grid.len());
+            let mut columns = Mat::zeros(samples.len(), len * kernels.len());
+            for (index, &kernel) in kernels.iter().enumerate() {
+                fill_kernel_matrix(
+                    kernel,
+                    samples.rows(),
+                    &points,
+                    columns.subcols_mut(index * len, len),
+                )?;
+            }
+            let start = coarse.map(|(coarser, mut start)| {
+                let moved = |atom: usize| {
+                    atom / coarser.len() * len + coarser.nearest(atom % coarser.len(), grid)
+                };
+                start.atoms.iter_mut().for_each(|atom| *atom = moved(*atom));
+                start
+            });
+            Ok(fista(
+                &problem,
+                columns.as_ref(),
+                lambda,
+                start.as_ref(),
+                &control,
+            )?)
+        };
+    let coarser = |grid: &Grid| (grid.side > COARSEST_SIDE).then(|| grid.coarser());
+    let levels: Vec<Grid> = std::iter::successors(coarser(finest), coarser).collect();
+    let mut coarse = None;
+    for grid in levels.iter().rev() {
+        coarse = Some((grid, solve(grid, coarse)?));
+    }
+    let found = solve(finest, coarse)?;
+    let centres = finest
+        .points()?
+        .select(found.atoms.iter().map(|atom| atom % finest.len()));
+    let kernels = found
+        .atoms
+        .iter()
+        .map(|atom| kernels[atom / finest.len()])
+        .collect();
+    let expansion = Expansion::new(kernels, centres, None, found.weights, found.bias)?;
+    Ok(Trained::new(
+        expansion,
+        found.certificate,
+        Scope::Grid,
+        lambda,
+        settings,
+    ))
+}

@@ -1,0 +1,123 @@
+//! A finite measure on a space, with a bias.
+
+use banach_optim::{Columns, Control, Problem, SparseSolution, solve_l1};
+use banach_spaces::AtomSet;
+use faer::Mat;
+
+use super::site::Site;
+use super::space::Space;
+
+/// The gap to which the weights are solved between two moves of the centres.
+const WEIGHTS_TOLERANCE: f64 = 1e-9;
+
+#[derive(Clone)]
+pub(super) struct Measure {
+    pub(super) sites: Vec<Site>,
+    /// Sites × outputs.
+    pub(super) weights: Mat<f64>,
+    pub(super) bias: Vec<f64>,
+}
+
+impl Measure {
+    fn columns(&self, space: &Space) -> Mat<f64> {
+        let mut columns = Mat::zeros(space.rows(), self.sites.len());
+        space.fill(&self.sites, columns.as_mut());
+        columns
+    }
+
+    /// The function at the rows.
+    pub(super) fn scores(&self, space: &Space) -> Mat<f64> {
+        let mut scores = Mat::from_fn(space.rows(), self.bias.len(), |_, output| self.bias[output]);
+        faer::linalg::matmul::matmul(
+            &mut scores,
+            faer::Accum::Add,
+            self.columns(space),
+            &self.weights,
+            1.0,
+            faer::Par::Seq,
+        );
+        scores
+    }
+
+    /// Σⱼ ‖aⱼ‖.
+    pub(super) fn norm(&self) -> f64 {
+        self.weights
+            .row_iter()
+            .map(|weights| weights.norm_l2())
+            .sum()
+    }
+
+    /// The best weights on the same sites, less those that fall to zero, with the objective.
+    pub(super) fn reweighted(
+        self,
+        problem: &Problem<'_>,
+        space: &Space,
+        lambda: f64,
+        control: &Control<'_>,
+    ) -> Option<(Self, f64)> {
+        let columns = self.columns(space);
+        let start =
+            SparseSolution::starting_at((0..self.sites.len()).collect(), self.weights, self.bias);
+        let control = control
+            .with_tolerance(WEIGHTS_TOLERANCE)
+            .with_max_iterations(Some(1));
+        let found = solve_l1(
+            problem,
+            &Columns::new(columns.as_ref()),
+            lambda,
+            Some(&start),
+            &control,
+        )
+        .ok()?;
+        let sites = found.atoms.iter().map(|&atom| self.sites[atom]).collect();
+        Some((
+            Self {
+                sites,
+                weights: found.weights,
+                bias: found.bias,
+            },
+            found.certificate.objective,
+        ))
+    }
+
+    /// With each cluster of like weights within `radius` widths joined at its centre of mass, which
+    /// changes the function only to second order. `None` if there is no cluster.
+    pub(super) fn merged(&self, space: &Space, radius: f64) -> Option<Self> {
+        let (mut sites, mut sums): (Vec<Site>, Vec<faer::Row<f64>>) = (Vec::new(), Vec::new());
+        for (site, weights) in self.sites.iter().zip(self.weights.row_iter()) {
+            let reach = radius * space.kernels[site.kernel].width;
+            let alike = |sum: &faer::Row<f64>| sum * weights.transpose() > 0.0;
+            match sites
+                .iter_mut()
+                .zip(&mut sums)
+                .find(|(kept, sum)| kept.distance(site) <= reach && alike(sum))
+            {
+                Some((kept, sum)) => {
+                    let share = weights.norm_l2() / (weights.norm_l2() + sum.norm_l2());
+                    // A cusp loses height at once, so there the heavier site stays where it is.
+                    let share = if space.kernels[site.kernel].is_pointed() {
+                        share.round()
+                    } else {
+                        share
+                    };
+                    kept.centre = std::array::from_fn(|axis| {
+                        (1.0 - share) * kept.centre[axis] + share * site.centre[axis]
+                    });
+                    *sum += weights;
+                }
+                None => {
+                    sites.push(*site);
+                    sums.push(weights.to_owned());
+                }
+            }
+        }
+        let weights = Mat::from_fn(sites.len(), self.bias.len(), |term, output| {
+            sums[term][output]
+        });
+        (sites.len() < self.sites.len()).then(|| Self {
+            sites,
+            weights,
+            bias: self.bias.clone(),
+        })
+    }
+}
