@@ -176,9 +176,9 @@ fn enclosures_hold_known_sums() {
             PI * PI / 6.0 - PI.powi(4) / 90.0,
             1e-13,
         ),
-        (telescope, 1.0, 1e-12),
+        (telescope, 1.0, 1e-11),
         // A one-sided bound closes only as 1/n, and the enclosure says so.
-        (cosine, PI * PI / 6.0 - PI / 2.0 + 0.25, 1e-6),
+        (cosine, PI * PI / 6.0 - PI / 2.0 + 0.25, 1e-5),
     ];
     for (sequence, exact, width) in cases {
         let sum = sequence.sum();

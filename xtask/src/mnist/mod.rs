@@ -4,6 +4,8 @@ mod download;
 mod files;
 
 use anyhow::{Context, Result, ensure};
+use banach_kernels::Rows;
+use banach_models::train::Samples;
 use files::{BUNDLED, Checksums, WHOLE};
 use std::path::{Path, PathBuf};
 
@@ -43,6 +45,20 @@ impl Digits {
             .iter()
             .map(|&label| if label == 9 { 1.0 } else { -1.0 })
             .collect()
+    }
+
+    /// The images as rows, with nine as the class +1.
+    pub fn samples(&self) -> Result<Samples<'static>> {
+        let classes: Vec<_> = self
+            .labels
+            .iter()
+            .map(|&label| usize::from(label == 9))
+            .collect();
+        Ok(Samples::classification(
+            Rows::dense(self.len(), PIXELS, self.values())?,
+            &classes,
+            2,
+        )?)
     }
 
     /// The sevens and nines among the first `count` images.

@@ -2,6 +2,8 @@
 
 mod free;
 mod gtv;
+mod tables;
+mod theory;
 
 use crate::mnist::{self, Split};
 use crate::output::Output;
@@ -14,10 +16,15 @@ use std::path::PathBuf;
 pub type Experiment = Task<fn(&Context) -> Result<()>>;
 
 pub fn experiments() -> Vec<Experiment> {
-    [gtv::experiments(), free::experiments()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        tables::experiments(),
+        theory::experiments(),
+        gtv::experiments(),
+        free::experiments(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 #[derive(clap::Args)]

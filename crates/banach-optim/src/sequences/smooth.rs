@@ -53,7 +53,11 @@ pub(super) fn solve<S: SequenceSpace>(
                 .verdict(round + 1, f64::INFINITY)
                 .unwrap_or(Status::Stalled);
         }
-        if solution.certificate.status != Status::Stalled {
+        // A gap that finer sampling leaves alone comes from the tail bounds, or from rounding.
+        let stuck = |last: &SequenceSolution<S>| {
+            solution.certificate.gap() > (last.certificate.gap() / 2.0).max(control.tolerance)
+        };
+        if solution.certificate.status != Status::Stalled || outcome.as_ref().is_ok_and(stuck) {
             return Ok(solution);
         }
         outcome = Ok(solution);

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 const FIRST_BLOCK: usize = 64;
 
-/// About four million terms, which take a fraction of a second.
-const DOUBLINGS: usize = 16;
+/// About a million terms, which take a fraction of a second.
+const DOUBLINGS: usize = 14;
 
 fn blocks() -> impl Iterator<Item = Range<usize>> {
     let later = (0..DOUBLINGS).map(|k| FIRST_BLOCK << k..FIRST_BLOCK << (k + 1));

@@ -132,8 +132,10 @@ impl Tail {
 
 /// sign(value) |value|^power, which is 0 at 0 for every power.
 pub(crate) fn signed_power(value: f64, power: f64) -> f64 {
-    if value == 0.0 {
-        0.0
+    if value == 0.0 || power == 1.0 {
+        value
+    } else if power == 2.0 {
+        value * value.abs()
     } else {
         value.signum() * value.abs().powf(power)
     }

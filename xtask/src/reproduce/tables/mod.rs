@@ -1,0 +1,255 @@
+//! Tables I to IV of Xu's paper: sevens against nines, solved exactly.
+
+mod lambda_max;
+mod page;
+pub mod paper;
+
+use super::{Context, Experiment};
+use crate::mnist::Split;
+use anyhow::{Result, ensure};
+use banach_models::train::{self, Samples, Settings, Solver, Trained};
+use banach_optim::{Observer, Penalty, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+use paper::{Column, Scores, TABLES, Table};
+use serde::{Deserialize, Serialize};
+
+/// The most that a column's gap, and its distance from the known optimum, may be. Both are relative.
+pub const TOLERANCE: f64 = 1e-6;
+
+pub fn experiments() -> Vec<Experiment> {
+    let experiment = |name, about, run| Experiment { name, about, run };
+    vec![
+        experiment(
+            TABLES[0].name,
+            "Table I: square loss, ℓ1 penalty",
+            |context| run(context, &TABLES[0]),
+        ),
+        experiment(
+            TABLES[1].name,
+            "Table II: square loss, ℓ2 penalty",
+            |context| run(context, &TABLES[1]),
+        ),
+        experiment(
+            TABLES[2].name,
+            "Table III: hinge loss, ℓ1 penalty",
+            |context| run(context, &TABLES[2]),
+        ),
+        experiment(
+            TABLES[3].name,
+            "Table IV: hinge loss, ℓ2 penalty",
+            |context| run(context, &TABLES[3]),
+        ),
+        experiment(
+            "lambda-max",
+            "the least λ with no terms, for Tables I and III",
+            lambda_max::run,
+        ),
+    ]
+}
+
+/// One fit.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Fit {
+    #[serde(flatten)]
+    pub scores: Scores,
+    pub objective: f64,
+    pub dual_bound: f64,
+    pub gap: f64,
+}
+
+/// One column of a table. A table's JSON file is a list of these.
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub lambda: f64,
+    pub printed: Scores,
+    pub exact: Fit,
+    /// The relative distance of the exact objective from the known optimum.
+    pub error: f64,
+    /// Where the paper's algorithm stands after the paper's iterations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_printed: Option<Fit>,
+}
+
+fn run(context: &Context, table: &Table) -> Result<()> {
+    let pair = Pair::new(context.mnist_pair()?)?;
+    let lambdas = table.columns.each_ref().map(|column| column.lambda);
+    let mut settings = table.settings();
+    let exact = pair.fit_each(&settings, &lambdas)?;
+    let mut as_printed = Vec::new();
+    if context.as_printed && table.penalty == Penalty::L1 {
+        settings.solver = Solver::Fppa;
+        settings.max_iterations = Some(banach_optim::fppa::PRINTED_ITERATIONS);
+        // The paper ran every iteration, whatever the gap.
+        settings.tolerance = f64::MIN_POSITIVE;
+        as_printed = pair.fit_each(&settings, &lambdas)?;
+    }
+    let outcome = |(
+        i,
+        (
+            &Column {
+                lambda,
+                printed,
+                optimum,
+            },
+            exact,
+        ),
+    ): (usize, (&Column, Fit))| Outcome {
+        lambda,
+        printed,
+        exact,
+        error: (exact.objective / optimum - 1.0).abs(),
+        as_printed: as_printed.get(i).copied(),
+    };
+    let outcomes: Vec<_> = table
+        .columns
+        .iter()
+        .zip(exact)
+        .enumerate()
+        .map(outcome)
+        .collect();
+    context.out.json(table.name, &outcomes)?;
+    context
+        .out
+        .figure(table.name, &page::figure(table, &outcomes))?;
+    context
+        .out
+        .page(table.name, &page::markdown(table, &outcomes))?;
+    for Outcome {
+        lambda,
+        exact,
+        error,
+        ..
+    } in outcomes
+    {
+        ensure!(
+            exact.gap <= TOLERANCE,
+            "at λ = {lambda} the gap is {:.1e}",
+            exact.gap
+        );
+        ensure!(
+            error <= TOLERANCE,
+            "at λ = {lambda} the objective is {error:.1e} from the known optimum"
+        );
+    }
+    Ok(())
+}
+
+impl Table {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        (settings.loss, settings.penalty, settings.widths) =
+            (Some(self.loss), self.penalty, vec![self.width]);
+        settings
+    }
+}
+
+/// The training and test rows, as the solvers take them.
+struct Pair {
+    train: Samples<'static>,
+    test: Samples<'static>,
+}
+
+impl Pair {
+    fn new(split: &Split) -> Result<Self> {
+        Ok(Self {
+            train: split.train.samples()?,
+            test: split.test.samples()?,
+        })
+    }
+
+    /// A fit at each of the increasing `lambdas`. They are solved from the largest, each from the last.
+    fn fit_each(&self, settings: &Settings, lambdas: &[f64]) -> Result<Vec<Fit>> {
+        let style = ProgressStyle::with_template("{bar:21} {pos}/{len} {elapsed} {msg}")?;
+        let bar = Bar(ProgressBar::new(lambdas.len() as u64).with_style(style));
+        let falling: Vec<_> = lambdas.iter().rev().copied().collect();
+        let mut fits = Vec::new();
+        // Each model is scored and dropped at once: a dense one holds a copy of every row.
+        train::path(&self.train, settings, &falling, &bar, &mut |trained| {
+            fits.push(self.score(&trained));
+            bar.0.inc(1);
+        })?;
+        bar.0.finish_and_clear();
+        fits.into_iter().rev().collect()
+    }
+
+    fn score(
+        &self,
+        Trained {
+            expansion,
+            certificate,
+            ..
+        }: &Trained,
+    ) -> Result<Fit> {
+        let percent = |samples: &Samples<'_>| {
+            anyhow::Ok(
+                100.0 * samples.score(&samples.errors(expansion.scores(samples.rows())?.as_ref())),
+            )
+        };
+        Ok(Fit {
+            scores: Scores {
+                terms: expansion.terms(),
+                train: percent(&self.train)?,
+                test: percent(&self.test)?,
+            },
+            objective: certificate.objective,
+            dual_bound: certificate.dual_bound,
+            gap: certificate.gap(),
+        })
+    }
+}
+
+struct Bar(ProgressBar);
+
+impl Observer for Bar {
+    fn progress(&self, progress: &Progress<'_>) {
+        let gap = progress
+            .gap
+            .map(|gap| format!(", gap {gap:.0e}"))
+            .unwrap_or_default();
+        self.0
+            .set_message(format!("{}, step {}{gap}", progress.stage, progress.step));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each gap is a hundred times finer than the digits shown, so that they hold on any machine.
+    #[test]
+    fn the_tables_on_a_small_subset() {
+        let Split { train, test } = Split::bundled().unwrap();
+        let pair = Pair::new(&Split {
+            train: train.sevens_and_nines(301),
+            test: test.sevens_and_nines(400),
+        })
+        .unwrap();
+        for table in &TABLES {
+            let mut settings = table.settings();
+            settings.tolerance = 1e-9;
+            let lambdas = table.columns.each_ref().map(|column| column.lambda);
+            let row = |(lambda, fit): (&f64, Fit)| {
+                assert!(
+                    fit.gap <= 1e-8,
+                    "{} at λ = {lambda}: gap {}",
+                    table.name,
+                    fit.gap
+                );
+                let cells = page::cells(fit.scores);
+                [lambda.to_string()]
+                    .into_iter()
+                    .chain(cells)
+                    .chain([format!("{:.4e}", fit.objective)])
+                    .collect()
+            };
+            let rows = lambdas
+                .iter()
+                .zip(pair.fit_each(&settings, &lambdas).unwrap())
+                .map(row);
+            insta::assert_snapshot!(
+                table.name,
+                crate::output::table(&["λ", "terms", "train", "test", "objective"], rows)
+            );
+        }
+    }
+}
