@@ -1,0 +1,93 @@
+//! How many terms: as many as are asked for, as λ decides, or as few as validation allows.
+
+use super::growth;
+use super::search::{Search, Trial};
+use super::split::Split;
+use super::trainer::{Choice, Trainer};
+use crate::cross_validation::smallest_adequate;
+use crate::train::{Samples, TrainError};
+
+/// No larger size is tried unless it is asked for.
+const LARGEST: usize = 512;
+/// The doublings in a row that may fail to improve on the best before the search ends.
+const PATIENCE: usize = 2;
+
+/// The model for the trainer's settings.
+pub(super) fn choose(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
+    let settings = trainer.settings;
+    if settings.lambda.is_some() && (settings.terms.is_none() || !settings.needs_width()) {
+        return growth::grow(trainer);
+    }
+    let search = Search::new(trainer);
+    if settings.terms.is_some() {
+        return search.refit(&search.tune(trainer.most_terms(), None)?);
+    }
+    let rung = smallest(&search)?;
+    // Starting afresh makes the model the one that asking for this size gives.
+    let tuned = trainer
+        .stop()
+        .is_none()
+        .then(|| search.tune(rung.terms, None))
+        .transpose()?;
+    match tuned {
+        Some(tuned) if trainer.stop().is_none() || tuned.risk < rung.risk => search.refit(&tuned),
+        _ => search.refit(&rung),
+    }
+}
+
+/// 1, 2, 4, … up to `most`, or to the size past which the rows cannot tell more terms apart: a
+/// kernel model of n targets needs of the order of √n centres (Rudi, Camoriano and Rosasco, 2015).
+pub(super) fn ladder(samples: &Samples<'_>, most: usize) -> Vec<usize> {
+    let useful = 2.0 * (samples.targets().len() as f64).sqrt();
+    let top = most.min(useful as usize).clamp(1, LARGEST);
+    let doublings = std::iter::successors(Some(1), |size| Some(2 * size));
+    doublings
+        .take_while(|size| 4 * size <= 3 * top)
+        .chain([top])
+        .collect()
+}
+
+/// Whether the last of these held-out risks show that more terms no longer help.
+pub(super) fn has_levelled(risks: &[f64]) -> bool {
+    /// A fall by less than this share is no improvement.
+    const SLIGHT: f64 = 0.01;
+    let least = |risks: &[f64]| risks.iter().copied().fold(f64::INFINITY, f64::min);
+    let (early, late) = risks.split_at(risks.len().saturating_sub(PATIENCE));
+    // The smallest models may all fail alike on a pattern that a few more terms can follow.
+    early.len() > PATIENCE && least(late) >= (1.0 - SLIGHT) * least(early)
+}
+
+/// The index of the smallest of these sizes whose held-out scores are as good as the best.
+pub(super) fn adequate<'a>(
+    split: &Split,
+    rungs: impl Iterator<Item = (usize, &'a faer::Mat<f64>)>,
+) -> usize {
+    let errors = Vec::from_iter(
+        rungs.map(|(terms, scores)| (terms, split.held_out.errors(scores.as_ref()))),
+    );
+    let candidates = Vec::from_iter(errors.iter().map(|(terms, errors)| (*terms, &errors[..])));
+    smallest_adequate(&split.held_out, &candidates).unwrap_or(0)
+}
+
+/// Grows a model through the ladder, and returns the smallest that is as good as the best.
+fn smallest(search: &Search<'_>) -> Result<Trial, TrainError> {
+    let trainer = search.trainer;
+    let affordable = trainer.settings.memory / trainer.term_bytes(LARGEST);
+    let mut rungs: Vec<Trial> = Vec::new();
+    for terms in ladder(trainer.samples, trainer.most_terms().min(affordable)) {
+        rungs.push(match rungs.last() {
+            None => search.begin(terms)?,
+            Some(last) => search.vary("growing", last, terms, last.recipe)?,
+        });
+        if trainer.stop().is_some()
+            || has_levelled(&Vec::from_iter(rungs.iter().map(|rung| rung.risk)))
+        {
+            break;
+        }
+    }
+    let best = adequate(
+        &search.split,
+        rungs.iter().map(|rung| (rung.terms, &rung.scores)),
+    );
+    Ok(rungs.swap_remove(best))
+}

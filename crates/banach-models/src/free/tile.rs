@@ -1,0 +1,527 @@
+//! The scores of a few rows and the gradient of their loss, in single precision on one thread.
+//!
+//! A row is lifted to [x, Σₖ wₖ xₖ², 1] and a term to β [−2 w∘z, 1, Σₖ wₖ zₖ²], where w = e^φ and
+//! β = e^θ/μ². Their inner product is the argument s of the kernel's profile, so one GEMM gives
+//! every s, and one more gives the gradient of every centre and width.
+
+use banach_kernels::Row;
+use banach_kernels::simd::{exp_f32, vectorised};
+use banach_optim::Loss;
+use banach_optim::loss::Logistic;
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use serde::{Deserialize, Serialize};
+
+use super::draft::{Draft, Record};
+use crate::train::Samples;
+
+/// The most rows in a tile: its kernel values stay in cache up to some hundreds of terms.
+pub(super) const TILE: usize = 128;
+/// Rounding leaves s uncertain by about this much, and a cusp's slope has no bound below it.
+const LEAST_ARGUMENT: f32 = 1e-6;
+
+/// Σ term(aᵢ, bᵢ), in independent lanes so that it vectorises.
+#[inline(always)]
+pub(super) fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    if a_runs.is_empty() {
+        return rest;
+    }
+    let mut lanes = [0.0; 16];
+    for (a, b) in a_runs.iter().zip(b_runs) {
+        lanes = std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane]));
+    }
+    let halves: [f32; 4] =
+        std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]));
+    rest + ((halves[0] + halves[2]) + (halves[1] + halves[3]))
+}
+
+/// A model laid out for tiles.
+#[derive(Default)]
+pub(super) struct Lifted {
+    /// The factor w on each feature's squared difference.
+    metric: Vec<f32>,
+    precisions: Vec<f32>,
+    /// (features + 2) × terms.
+    terms: Vec<f32>,
+    /// Terms × outputs.
+    weights: Vec<f32>,
+}
+
+impl Lifted {
+    pub fn new(draft: &Draft) -> Self {
+        let mut lifted = Self::default();
+        lifted.update(draft);
+        lifted
+    }
+
+    pub fn precisions(&self) -> &[f32] {
+        &self.precisions
+    }
+
+    pub fn update(&mut self, draft: &Draft) {
+        let (features, terms) = (draft.features(), draft.terms());
+        self.metric.resize(features, 0.0);
+        self.precisions.resize(terms, 0.0);
+        self.terms.resize((features + 2) * terms, 0.0);
+        self.weights.resize(terms * draft.outputs(), 0.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (w, &relevance) in self.metric.iter_mut().zip(draft.relevances()) {
+                    *w = exp_f32(relevance.min(20.0));
+                }
+                for (term, lifted) in self.terms.chunks_mut(features + 2).enumerate() {
+                    let (precision, centre) = (draft.precision(term), draft.centre(term));
+                    for ((out, z), w) in lifted.iter_mut().zip(centre).zip(&self.metric) {
+                        *out = -2.0 * precision * w * z;
+                    }
+                    lifted[features] = precision;
+                    lifted[features + 1] =
+                        -0.5 * sum_pairs(&lifted[..features], centre, |a, b| a * b);
+                    self.precisions[term] = precision;
+                    for (output, &a) in draft.record(term)[features + 1..].iter().enumerate() {
+                        self.weights[output * terms + term] = a;
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// The loss of some rows, and its gradient in the lifted model.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Sums {
+    pub loss: f64,
+    terms: Vec<f32>,
+    weights: Vec<f32>,
+    bias: Vec<f32>,
+    metric: Vec<f32>,
+}
+
+impl Sums {
+    /// The sums of no rows.
+    pub fn zero(draft: &Draft) -> Self {
+        let mut sums = Self::default();
+        sums.reset(draft);
+        sums
+    }
+
+    /// The parts, added in order.
+    pub fn total(parts: impl IntoIterator<Item = Self>) -> Option<Self> {
+        parts.into_iter().reduce(|mut total, part| {
+            total.add(&part);
+            total
+        })
+    }
+
+    /// Sets the sums to those of no rows.
+    pub fn reset(&mut self, draft: &Draft) {
+        self.loss = 0.0;
+        for (sums, len) in [
+            (&mut self.terms, (draft.features() + 2) * draft.terms()),
+            (&mut self.weights, draft.terms() * draft.outputs()),
+            (&mut self.bias, draft.outputs()),
+            (&mut self.metric, draft.features()),
+        ] {
+            sums.clear();
+            sums.resize(len, 0.0);
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.loss += other.loss;
+        for (sums, others) in [
+            (&mut self.terms, &other.terms),
+            (&mut self.weights, &other.weights),
+            (&mut self.bias, &other.bias),
+            (&mut self.metric, &other.metric),
+        ] {
+            sums.iter_mut().zip(others).for_each(|(a, b)| *a += b);
+        }
+    }
+
+    /// Writes `factor` times the gradient in the draft's own parameters, by the chain rule.
+    pub fn unlift(&self, draft: &Draft, lifted: &Lifted, factor: f32, gradient: &mut [f32]) {
+        let (features, terms) = (draft.features(), draft.terms());
+        let (shared, records) = gradient.split_at_mut(draft.stride());
+        let shared = Record::new(shared, features);
+        shared.position.copy_from_slice(&self.metric);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (term, record) in records.chunks_mut(draft.stride()).enumerate() {
+                    let span = term * (features + 2)..(term + 1) * (features + 2);
+                    let (sums, out) = (&self.terms[span.clone()], Record::new(record, features));
+                    *out.sharpness = factor * sum_pairs(sums, &lifted.terms[span], |a, b| a * b);
+                    let (precision, total) = (lifted.precisions[term], sums[features + 1]);
+                    let (centre, metric) = (draft.centre(term), &lifted.metric[..features]);
+                    let (sums, centre) = (&sums[..features], &centre[..features]);
+                    let (position, relevance) = (
+                        &mut out.position[..features],
+                        &mut shared.position[..features],
+                    );
+                    for k in 0..features {
+                        let pull = total * centre[k] - sums[k];
+                        position[k] = 2.0 * factor * precision * metric[k] * pull;
+                        relevance[k] += precision * centre[k] * (pull - sums[k]);
+                    }
+                    for (output, out) in out.weights.iter_mut().enumerate() {
+                        *out = factor * self.weights[output * terms + term];
+                    }
+                }
+            },
+        );
+        for (out, w) in shared.position.iter_mut().zip(&lifted.metric) {
+            *out *= factor * w;
+        }
+        for (out, sum) in shared.weights.iter_mut().zip(&self.bias) {
+            *out = factor * sum;
+        }
+    }
+}
+
+/// Up to [`TILE`] rows, with room for their passes. Matrices have contiguous columns.
+#[derive(Default)]
+pub(super) struct Tile {
+    rows: Vec<usize>,
+    /// Dense lifted rows, (features + 2) × rows.
+    points: Vec<f32>,
+    /// The (row in the tile, feature, value) of sparse lifted rows, in place of `points`.
+    entries: Vec<(u32, u32, f32)>,
+    /// ρ(s), rows × terms.
+    values: Vec<f32>,
+    /// dρ/ds, and then the loss's slope in s.
+    slopes: Vec<f32>,
+    /// The scores, rows × outputs, and then the loss's slopes in them.
+    scores: Vec<f32>,
+    scratch: Vec<f32>,
+    row_scores: Vec<f64>,
+}
+
+/// A slope in single precision. A tiny one becomes 0, since subnormal products are slow.
+fn narrow(slope: f64) -> f32 {
+    if slope.abs() < 1e-12 {
+        0.0
+    } else {
+        slope as f32
+    }
+}
+
+fn matrix(values: &[f32], rows: usize) -> MatRef<'_, f32> {
+    MatRef::from_column_major_slice(values, rows, values.len() / rows.max(1))
+}
+
+/// Writes or adds the product to `out`.
+fn product(out: &mut [f32], accumulate: Accum, left: MatRef<'_, f32>, right: MatRef<'_, f32>) {
+    let out = MatMut::from_column_major_slice_mut(out, left.nrows(), right.ncols());
+    matmul(out, accumulate, left, right, 1.0, Par::Seq);
+}
+
+impl Tile {
+    /// Takes these rows of the samples.
+    pub fn load(
+        &mut self,
+        draft: &Draft,
+        samples: &Samples<'_>,
+        rows: impl Iterator<Item = usize>,
+    ) {
+        let (features, frame) = (draft.features(), &draft.frame);
+        let factor = frame.length.recip();
+        self.rows.clear();
+        self.rows.extend(rows);
+        if frame.sparse {
+            self.entries.clear();
+            for (slot, &row) in self.rows.iter().enumerate() {
+                samples.rows().row(row).for_each(|column, x| {
+                    self.entries
+                        .push((slot as u32, column as u32, (x * factor) as f32));
+                });
+            }
+            return;
+        }
+        self.points.resize(self.rows.len() * (features + 2), 1.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (point, &row) in self.points.chunks_mut(features + 2).zip(&self.rows) {
+                    match samples.rows().row(row) {
+                        Row::Dense(row) => {
+                            for ((out, x), origin) in point.iter_mut().zip(row).zip(&frame.origin) {
+                                *out = ((x - origin) * factor) as f32;
+                            }
+                        }
+                        sparse => {
+                            for (out, origin) in point.iter_mut().zip(&frame.origin) {
+                                *out = (-origin * factor) as f32;
+                            }
+                            sparse.for_each(|column, x| point[column] += (x * factor) as f32);
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    /// The kernel's argument s at each row and term, rows × terms.
+    pub fn arguments(&mut self, lifted: &Lifted) -> &[f32] {
+        let (len, features) = (self.rows.len(), lifted.metric.len());
+        self.values.resize(len * lifted.precisions.len(), 0.0);
+        if self.points.is_empty() {
+            self.scratch.clear();
+            self.scratch.resize(len, 0.0);
+            for &(row, column, x) in &self.entries {
+                self.scratch[row as usize] += lifted.metric[column as usize] * x * x;
+            }
+            let terms = lifted.terms.chunks(features + 2);
+            for (out, term) in self.values.chunks_mut(len).zip(terms) {
+                for (out, norm) in out.iter_mut().zip(&self.scratch) {
+                    *out = term[features] * norm + term[features + 1];
+                }
+                for &(row, column, x) in &self.entries {
+                    out[row as usize] += x * term[column as usize];
+                }
+            }
+        } else {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for point in self.points.chunks_mut(features + 2) {
+                        point[features] =
+                            sum_pairs(&point[..features], &lifted.metric, |x, w| w * x * x);
+                    }
+                },
+            );
+            let points = matrix(&self.points, features + 2).transpose();
+            let terms = matrix(&lifted.terms, features + 2);
+            product(&mut self.values, Accum::Replace, points, terms);
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for s in &mut self.values {
+                    *s = if *s > LEAST_ARGUMENT {
+                        *s
+                    } else {
+                        LEAST_ARGUMENT
+                    };
+                }
+            },
+        );
+        &self.values
+    }
+
+    /// Computes each term's kernel at each row.
+    pub fn activate(&mut self, draft: &Draft, lifted: &Lifted) {
+        self.arguments(lifted);
+        self.slopes.resize(self.values.len(), 0.0);
+        let mut first = 0;
+        for run in draft.shapes.chunk_by(|a, b| a.family == b.family) {
+            let span = first..first + run.len() * self.rows.len();
+            first = span.end;
+            let (values, slopes) = (&mut self.values[span.clone()], &mut self.slopes[span]);
+            run[0]
+                .family
+                .profile()
+                .apply_with_slopes_f32(values, slopes);
+        }
+    }
+
+    /// The kernels that [`Tile::activate`] computed, rows × terms.
+    pub fn values(&self) -> MatRef<'_, f32> {
+        matrix(&self.values, self.rows.len())
+    }
+
+    /// Computes the scores, rows × outputs, in the frame's units.
+    pub fn forward(&mut self, draft: &Draft, lifted: &Lifted) -> MatRef<'_, f32> {
+        self.activate(draft, lifted);
+        let len = self.rows.len();
+        self.scores.clear();
+        for &bias in draft.bias() {
+            self.scores.extend(std::iter::repeat_n(bias, len));
+        }
+        if draft.terms() > 0 {
+            let weights = matrix(&lifted.weights, draft.terms());
+            product(
+                &mut self.scores,
+                Accum::Add,
+                matrix(&self.values, len),
+                weights,
+            );
+        }
+        matrix(&self.scores, len)
+    }
+
+    /// Turns the scores into the weighted loss's slopes, and returns the loss, in the frame's units.
+    fn judge(&mut self, draft: &Draft, samples: &Samples<'_>, loss: &dyn Loss) -> f64 {
+        let (len, outputs, frame) = (self.rows.len(), draft.outputs(), &draft.frame);
+        self.row_scores.resize(2 * outputs, 0.0);
+        let (scores, slopes) = self.row_scores.split_at_mut(outputs);
+        let (mut total, unit) = (0.0, frame.loss.recip());
+        for (slot, &row) in self.rows.iter().enumerate() {
+            for (output, score) in scores.iter_mut().enumerate() {
+                let own = f64::from(self.scores[output * len + slot]);
+                *score = frame.offsets[output] + frame.spread * own;
+            }
+            let weight = samples.row_weights().map_or(unit, |all| all[row] * unit);
+            let targets = &samples.targets()[row * outputs..][..outputs];
+            total += weight * loss.row_value(targets, scores, slopes);
+            for (output, slope) in slopes.iter().enumerate() {
+                self.scores[output * len + slot] = narrow(weight * frame.spread * slope);
+            }
+        }
+        total
+    }
+
+    /// Takes `factor` times these slopes in the scores, rows × outputs, in place of a loss's.
+    pub fn set_slopes(&mut self, slopes: MatRef<'_, f64>, factor: f64) {
+        let slopes = slopes.col_iter().flat_map(|column| column.iter());
+        self.scores.clear();
+        self.scores
+            .extend(slopes.map(|slope| narrow(factor * slope)));
+    }
+
+    /// Adds the rows' loss and its gradient, after moving each row by `push` towards a higher loss.
+    pub fn learn(
+        &mut self,
+        (draft, lifted): (&Draft, &Lifted),
+        samples: &Samples<'_>,
+        loss: &dyn Loss,
+        push: f32,
+        sums: &mut Sums,
+    ) {
+        if push > 0.0 && draft.terms() > 0 {
+            self.forward(draft, lifted);
+            // The logistic loss has a slope even where a row is safely right.
+            self.judge(
+                draft,
+                samples,
+                samples.classes().map_or(loss, |_| &Logistic),
+            );
+            self.push_uphill(lifted, push);
+        }
+        self.forward(draft, lifted);
+        sums.loss += self.judge(draft, samples, loss);
+        self.backward(lifted, sums);
+    }
+
+    /// Carries the slopes in the scores back to the kernels' arguments.
+    fn chain(&mut self, lifted: &Lifted) {
+        let (len, terms) = (self.rows.len(), lifted.precisions.len());
+        if self.scores.len() > len {
+            self.scratch.resize(self.slopes.len(), 0.0);
+            let weights = matrix(&lifted.weights, terms).transpose();
+            product(
+                &mut self.scratch,
+                Accum::Replace,
+                matrix(&self.scores, len),
+                weights,
+            );
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                if self.scores.len() > len {
+                    for (slope, factor) in self.slopes.iter_mut().zip(&self.scratch) {
+                        *slope *= factor;
+                    }
+                    return;
+                }
+                for (slopes, weight) in self.slopes.chunks_mut(len).zip(&lifted.weights) {
+                    for (slope, factor) in slopes.iter_mut().zip(&self.scores) {
+                        *slope *= weight * factor;
+                    }
+                }
+            },
+        );
+    }
+
+    /// Adds the gradient of the loss that [`Tile::judge`] measured.
+    pub fn backward(&mut self, lifted: &Lifted, sums: &mut Sums) {
+        let (len, features) = (self.rows.len(), lifted.metric.len());
+        for (sum, slopes) in sums.bias.iter_mut().zip(self.scores.chunks(len)) {
+            *sum += sum_pairs(slopes, slopes, |slope, _| slope);
+        }
+        if lifted.precisions.is_empty() {
+            return;
+        }
+        product(
+            &mut sums.weights,
+            Accum::Add,
+            self.values().transpose(),
+            matrix(&self.scores, len),
+        );
+        self.chain(lifted);
+        let slopes = matrix(&self.slopes, len);
+        // The loss's slope in each row's Σₖ wₖ xₖ².
+        self.scratch.resize(self.scratch.len().max(len), 0.0);
+        let pulls = &mut self.scratch[..len];
+        product(
+            pulls,
+            Accum::Replace,
+            slopes,
+            matrix(&lifted.precisions, slopes.ncols()),
+        );
+        if self.points.is_empty() {
+            let terms = sums.terms.chunks_mut(features + 2);
+            for (term, slopes) in terms.zip(self.slopes.chunks(len)) {
+                term[features + 1] += slopes.iter().sum::<f32>();
+                for &(row, column, x) in &self.entries {
+                    let pull = slopes[row as usize] * x;
+                    term[column as usize] += pull;
+                    term[features] += pull * x * lifted.metric[column as usize];
+                }
+            }
+            for &(row, column, x) in &self.entries {
+                sums.metric[column as usize] += pulls[row as usize] * x * x;
+            }
+            return;
+        }
+        product(
+            &mut sums.terms,
+            Accum::Add,
+            matrix(&self.points, features + 2),
+            slopes,
+        );
+        vectorised(
+            #[inline(always)]
+            || {
+                for (point, pull) in self.points.chunks(features + 2).zip(pulls) {
+                    for (sum, x) in sums.metric.iter_mut().zip(point) {
+                        *sum += *pull * x * x;
+                    }
+                }
+            },
+        );
+    }
+
+    /// Moves each dense row by `distance`, in the direction in which the loss that [`Tile::judge`]
+    /// measured rises fastest.
+    fn push_uphill(&mut self, lifted: &Lifted, distance: f32) {
+        let (len, features) = (self.rows.len(), lifted.metric.len());
+        self.chain(lifted);
+        self.scratch.resize(self.points.len(), 0.0);
+        let (terms, slopes) = (
+            matrix(&lifted.terms, features + 2),
+            matrix(&self.slopes, len),
+        );
+        product(&mut self.scratch, Accum::Replace, terms, slopes.transpose());
+        vectorised(
+            #[inline(always)]
+            || {
+                let rises = self.scratch.chunks_mut(features + 2);
+                for (point, rise) in self.points.chunks_mut(features + 2).zip(rises) {
+                    let (pull, rise) = (2.0 * rise[features], &mut rise[..features]);
+                    for ((rise, x), w) in rise.iter_mut().zip(&*point).zip(&lifted.metric) {
+                        *rise += pull * w * x;
+                    }
+                    let step = distance / (sum_pairs(rise, rise, |a, b| a * b).sqrt() + 1e-15);
+                    for (x, rise) in point.iter_mut().zip(rise) {
+                        *x += step * *rise;
+                    }
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,293 @@
+//! The exact weights for chosen terms, which is what a local fit's certificate covers.
+
+use banach_optim::{
+    Certificate, Columns, FixedSolution, Observer, Problem, Query, RowSums, SolveError,
+    SparseSolution, Status, solve_from_sums, solve_l1,
+};
+use faer::{Mat, MatRef};
+use rayon::prelude::*;
+
+use super::draft::Draft;
+use super::split::Validated;
+use crate::Expansion;
+use crate::train::{Samples, Scope, Settings, TrainError, Trained};
+
+/// The rows whose kernel values one thread holds at a time, when they are not all kept.
+const BLOCK: usize = 1536;
+/// The blocks between two looks at the observer.
+const WAVE: usize = 32;
+/// Kernel values are kept if they take no more bytes than this, or than the rows do.
+const SMALL: usize = 64 << 20;
+
+/// A model with the best weights for its terms.
+pub(super) struct Solved {
+    pub expansion: Expansion,
+    /// Which of the starting model's terms it has.
+    pub kept: Vec<usize>,
+    pub certificate: Certificate,
+    /// The dual vector, rows × outputs, where the solver gave one.
+    pub dual: Option<Mat<f64>>,
+}
+
+impl Solved {
+    /// The terms `kept` of `start`, with new weights.
+    fn new(
+        start: &Expansion,
+        kept: Vec<usize>,
+        weights: Mat<f64>,
+        bias: Vec<f64>,
+        certificate: Certificate,
+    ) -> Result<Self, TrainError> {
+        let expansion = Expansion::new(
+            kept.iter().map(|&term| start.kernels()[term]).collect(),
+            start.centres().select(kept.iter().copied()),
+            start.feature_scales().map(<[f64]>::to_vec),
+            weights,
+            bias,
+        )?;
+        Ok(Self {
+            expansion,
+            kept,
+            certificate,
+            dual: None,
+        })
+    }
+
+    /// The terms of `start` whose new weights are not zero.
+    fn sparse(
+        start: &Expansion,
+        all: MatRef<'_, f64>,
+        bias: Vec<f64>,
+        certificate: Certificate,
+    ) -> Result<Self, TrainError> {
+        let kept = Vec::from_iter((0..all.nrows()).filter(|&term| all.row(term).norm_max() > 0.0));
+        let weights = Mat::from_fn(kept.len(), all.ncols(), |j, output| all[(kept[j], output)]);
+        Self::new(start, kept, weights, bias, certificate)
+    }
+
+    /// The model as it stands, with this loss. No objective is below 0, which is all that is proved.
+    pub fn unproved(
+        model: &Expansion,
+        loss: f64,
+        lambda: f64,
+        settings: &Settings,
+        status: Status,
+    ) -> Result<Self, TrainError> {
+        let entrywise = settings.build_loss().tube(1.0).is_some();
+        let norms = model.weights().row_iter().map(|row| {
+            if entrywise {
+                row.norm_l1()
+            } else {
+                row.norm_l2()
+            }
+        });
+        let certificate = Certificate::new(loss + lambda * norms.sum::<f64>(), 0.0, status);
+        Self::sparse(model, model.weights(), model.bias().to_vec(), certificate)
+    }
+
+    /// The solution as a draft, given the draft that the solve started from.
+    pub fn draft(&self, start: &Draft) -> Draft {
+        let mut draft = start.select(self.kept.iter().copied());
+        draft.set_weights(self.expansion.weights(), self.expansion.bias());
+        draft
+    }
+
+    /// The fit, where `stop` is why the search for terms ended early, and `peak` the highest |η|.
+    pub fn report(
+        self,
+        lambda: f64,
+        settings: &Settings,
+        stop: Option<Status>,
+        validated: Option<Validated>,
+        peak: Option<f64>,
+    ) -> Trained {
+        let mut certificate = self.certificate;
+        certificate.status = stop.unwrap_or(match certificate.status {
+            Status::Optimal => Status::Local,
+            other => other,
+        });
+        let mut trained = Trained::new(
+            self.expansion,
+            certificate,
+            Scope::ChosenCentres,
+            lambda,
+            settings,
+        );
+        // A chosen λ is one of several choices, and naming it would change how the rest are made.
+        trained.settings.lambda = settings.lambda;
+        // The chosen centres are peaks too, at which |η| is λ.
+        let floor = f64::from(trained.expansion.terms() > 0);
+        trained.peak_ratio = peak.map(|height| (height / lambda).max(floor));
+        if let Some(Validated { summary, scores }) = validated {
+            (trained.held_out, trained.held_out_scores) = (Some(summary), scores);
+        }
+        trained
+    }
+}
+
+pub(super) fn check_warm_start(
+    samples: &Samples<'_>,
+    settings: &Settings,
+) -> Result<(), TrainError> {
+    let shape = (samples.rows().features(), samples.outputs());
+    match &settings.warm_start {
+        Some(model) if (model.features(), model.outputs()) != shape => {
+            Err(TrainError::Refused(format!(
+                "the model to start from has {} features and {} outputs, but the rows have {} and {}",
+                model.features(),
+                model.outputs(),
+                shape.0,
+                shape.1
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Minimises the objective over the weights of the terms of `start`.
+pub(super) fn solve(
+    samples: &Samples<'_>,
+    start: &Expansion,
+    lambda: f64,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Solved, TrainError> {
+    let loss = settings.build_loss();
+    let problem = samples.problem(&*loss, settings.bias)?;
+    let unproved = |status| {
+        let loss = problem.total_loss(start.scores(samples.rows())?.as_ref());
+        Solved::unproved(start, loss, lambda, settings, status)
+    };
+    let bytes = size_of::<f64>() * samples.len() * start.terms();
+    if let Some(status) = observer.stop().filter(|_| bytes > SMALL / 16) {
+        return unproved(status);
+    }
+    // The solver copies the columns that it works on.
+    let fits = 2 * bytes <= settings.memory;
+    let cheap = bytes <= SMALL.max(size_of_val(samples.rows().values()));
+    if problem.is_piecewise_linear() && !fits {
+        return Err(TrainError::Memory {
+            what: "the exact solve for a piecewise-linear loss",
+            needed: 2 * bytes,
+            limit: settings.memory,
+            advice: "use the square or squared-hinge loss, or fewer terms",
+        });
+    }
+    if !(fits && (cheap || problem.is_piecewise_linear() || samples.outputs() > 1)) {
+        let rows = Streamed {
+            samples,
+            model: start,
+            settings,
+            observer,
+        };
+        return solve_streamed(&rows, start, lambda, settings, observer)
+            .or_else(|error| observer.stop().map_or(Err(error), unproved));
+    }
+    let columns = start.columns(samples.rows())?;
+    let from = SparseSolution::starting_at(
+        (0..start.terms()).collect(),
+        start.weights().to_owned(),
+        start.bias().to_vec(),
+    );
+    let control = settings.control(observer).with_max_iterations(None);
+    let found = solve_l1(
+        &problem,
+        &Columns::new(columns.as_ref()),
+        lambda,
+        Some(&from),
+        &control,
+    )?;
+    if let (Some(status), true) = (observer.stop(), found.certificate.status != Status::Optimal) {
+        // A simplex that is cut short may stand above where it was started.
+        let before = unproved(status)?;
+        if before.certificate.objective < found.certificate.objective {
+            return Ok(before);
+        }
+    }
+    Ok(Solved {
+        dual: Some(found.dual),
+        ..Solved::new(
+            start,
+            found.atoms,
+            found.weights,
+            found.bias,
+            found.certificate,
+        )?
+    })
+}
+
+/// [`solve`] for rows that are seen only through their sums.
+pub(super) fn solve_streamed(
+    rows: &dyn RowSums,
+    start: &Expansion,
+    lambda: f64,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Solved, TrainError> {
+    let (loss, bias) = (settings.build_loss(), settings.bias.then(|| start.bias()));
+    let control = settings.control(observer).with_max_iterations(None);
+    let FixedSolution {
+        weights,
+        bias,
+        certificate,
+        ..
+    } = solve_from_sums(rows, &*loss, lambda, start.weights(), bias, &control)?;
+    Solved::sparse(start, weights.as_ref(), bias, certificate)
+}
+
+/// Rows in memory, whose kernel values are computed afresh for each sum.
+pub(super) struct Streamed<'a> {
+    pub samples: &'a Samples<'a>,
+    pub model: &'a Expansion,
+    pub settings: &'a Settings,
+    pub observer: &'a dyn Observer,
+}
+
+impl Streamed<'_> {
+    fn block(&self, query: &Query, first: usize) -> Result<Vec<f64>, SolveError> {
+        let (samples, loss) = (self.samples, self.settings.build_loss());
+        let (end, outputs) = (samples.len().min(first + BLOCK), samples.outputs());
+        let mut problem = Problem::new(
+            &*loss,
+            &samples.targets()[first * outputs..end * outputs],
+            outputs,
+        )?;
+        if let Some(weights) = samples.row_weights() {
+            problem = problem.with_row_weights(&weights[first..end])?;
+        }
+        let columns = self.model.columns(&samples.rows().slice(first..end));
+        let columns = columns.map_err(|error| SolveError::Source(error.to_string()))?;
+        query.answer(&problem.with_bias(self.settings.bias), columns.as_ref())
+    }
+}
+
+impl RowSums for Streamed<'_> {
+    fn sum(&self, query: &Query) -> Result<Vec<f64>, SolveError> {
+        let (firsts, mut total) = (
+            Vec::from_iter((0..self.samples.len()).step_by(BLOCK)),
+            Vec::new(),
+        );
+        for wave in firsts.chunks(WAVE) {
+            if self.observer.stop().is_some() {
+                return Err(SolveError::Source("the solve was stopped".into()));
+            }
+            let parts: Vec<_> = wave
+                .par_iter()
+                .map(|&first| self.block(query, first))
+                .collect();
+            for part in parts {
+                add(&mut total, &part?);
+            }
+        }
+        Ok(total)
+    }
+}
+
+/// Adds entry by entry, where an empty list is the sum of no rows.
+pub(super) fn add(total: &mut Vec<f64>, part: &[f64]) {
+    total.resize(total.len().max(part.len()), 0.0);
+    total
+        .iter_mut()
+        .zip(part)
+        .for_each(|(total, part)| *total += part);
+}
