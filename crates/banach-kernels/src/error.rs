@@ -24,12 +24,6 @@ pub enum KernelError {
         /// The count given.
         found: usize,
     },
-    /// The system refused the memory for a matrix.
-    #[error("the system cannot provide {} MB for a kernel matrix", bytes >> 20)]
-    Memory {
-        /// The bytes asked for.
-        bytes: usize,
-    },
     /// A sparse row's columns are out of order or out of range.
     #[error("sparse row {row} must list columns below {features} in increasing order")]
     SparseRow {

@@ -140,7 +140,8 @@ pub fn gram_matrix(kernel: Kernel, rows: &Rows<'_>) -> Mat<f64> {
     matrix
 }
 
-/// Writes [`gram_matrix`] to `out`, which may be a [`LargeMatrix`](crate::LargeMatrix).
+/// Writes [`gram_matrix`] to `out`. For a large matrix, a view of a fresh `vec![0.0; n * n]` is
+/// fastest: its pages are then first touched by the threads that fill them.
 pub fn fill_gram_matrix(
     kernel: Kernel,
     rows: &Rows<'_>,

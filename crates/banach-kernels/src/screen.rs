@@ -3,8 +3,7 @@
 //! Two shortcuts trade exactness for speed. In high dimension, inner products are taken in f32. In
 //! low dimension, a tile of rows is skipped when its bounding box is too far from the centres'.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
 use crate::simd::{sum_pairs, vectorised};
@@ -82,7 +81,7 @@ impl<'a> DualSum<'a> {
             .map(|range| frame.panel(&centres, range))
             .collect();
         let rough = allowance > 0.0 && kernel.is_radial() && !centres.is_empty();
-        let single = rough && panels[0].coordinates.ncols() >= SINGLE_FEATURES;
+        let single = rough && frame.depth() >= SINGLE_FEATURES;
         let pass = Pass {
             kernel,
             frame: &frame,
@@ -189,7 +188,7 @@ impl Pass<'_> {
         if !(1e-20..1e20).contains(&x_norm.max(z_norm)) {
             return f64::INFINITY;
         }
-        let unit = (x.coordinates.ncols() + 3) as f64 * 0.5 * f64::from(f32::EPSILON);
+        let unit = (self.frame.depth() + 3) as f64 * 0.5 * f64::from(f32::EPSILON);
         let delta = 2.0 * unit / (1.0 - unit).max(0.0) * (x_norm * z_norm).sqrt()
             + 1e-12 * (x_norm + z_norm);
         self.value_at(delta).recip() - 1.0 + VALUE_ERROR
@@ -247,15 +246,8 @@ impl Pass<'_> {
             {
                 Some((x_single, error)) => {
                     let products = &mut singles[..height * z.range.len()];
-                    let out = MatMut::from_column_major_slice_mut(products, height, z.range.len());
-                    matmul(
-                        out,
-                        Accum::Replace,
-                        x_single,
-                        self.singles[index].transpose(),
-                        1.0,
-                        Par::Seq,
-                    );
+                    self.frame
+                        .products((&x, x_single), (z, &self.singles[index]), products);
                     let column = &mut doubles[..height];
                     for ((products, z_norm), j) in
                         products.chunks(height).zip(&z.norms).zip(z.range.clone())

@@ -65,7 +65,9 @@ pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) ->
         }
     }
     let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    lanes.iter().sum::<f64>() + rest
+    let halves: [f64; 8] = std::array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    let quarters: [f64; 4] = std::array::from_fn(|lane| halves[lane] + halves[lane + 4]);
+    (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]) + rest
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use std::ops::Range;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+use crate::scatter::{self, NonZeros, Real, STRIP};
 use crate::simd::{sum_pairs, vectorised};
 use crate::{Row, Rows};
 
@@ -16,8 +17,11 @@ use crate::{Row, Rows};
 pub(crate) const TILE: usize = 384;
 /// Up to this dimension, summing differences is as fast as a GEMM with its corrections.
 pub(crate) const DIRECT_FEATURES: usize = 12;
-/// Sparse centres are expanded for the GEMM when at least one entry in this many is stored.
-const DENSE_RATIO: usize = 40;
+/// Centres with at most this share of non-zeros in their live columns skip their zeros. A
+/// multiply-add then costs about twice what it does in a GEMM.
+const SCATTER_DENSITY: f64 = 0.35;
+/// Rows are not even expanded when they are this wide, and fewer than one entry in 40 is stored.
+const SPARSE_FEATURES: usize = 2048;
 /// A distance under this share of ‖x‖² + ‖z‖² has lost three digits, and is computed again.
 const CANCELLATION: f64 = 1e-3;
 
@@ -36,6 +40,7 @@ pub(crate) struct Frame {
 enum Method {
     Differences,
     Gemm,
+    Scatter,
     Sparse,
 }
 
@@ -43,10 +48,11 @@ enum Method {
 #[derive(Clone, Debug)]
 pub(crate) struct Panel {
     pub(crate) range: Range<usize>,
-    /// Rows × live columns, relative to the origin.
+    /// Rows × live columns, relative to the origin. For [`scatter`] they are cut into strips.
     pub(crate) coordinates: Mat<f64>,
     /// Squared distances from the origin.
     pub(crate) norms: Vec<f64>,
+    non_zeros: NonZeros,
     /// (column, row in the panel, value) in order, for sparse rows alone.
     entries: Vec<(usize, usize, f64)>,
 }
@@ -62,7 +68,7 @@ pub(crate) fn tile_ranges(len: usize) -> Vec<Range<usize>> {
 impl Frame {
     pub(crate) fn new(centres: &Rows<'_>, radial: bool) -> Self {
         let features = centres.features();
-        if centres.values().len() * DENSE_RATIO < centres.len() * features {
+        if features > SPARSE_FEATURES && centres.values().len() * 40 < centres.len() * features {
             return Self {
                 method: Method::Sparse,
                 radial,
@@ -91,7 +97,20 @@ impl Frame {
                 used[column] |= value != 0.0;
             });
         }
-        let live = (0..features).filter(|&column| used[column]).collect();
+        let live: Vec<usize> = (0..features).filter(|&column| used[column]).collect();
+        let non_zeros = centres
+            .values()
+            .iter()
+            .filter(|&&value| value != 0.0)
+            .count();
+        if (non_zeros as f64) < SCATTER_DENSITY * (live.len() * centres.len()) as f64 {
+            return Self {
+                method: Method::Scatter,
+                radial,
+                origin: vec![0.0; features],
+                live,
+            };
+        }
         Self {
             method: Method::Gemm,
             radial,
@@ -105,47 +124,94 @@ impl Frame {
         self.method == Method::Differences
     }
 
+    /// The number of terms in an inner product.
+    pub(crate) fn depth(&self) -> usize {
+        self.live.len()
+    }
+
     pub(crate) fn panel(&self, rows: &Rows<'_>, range: Range<usize>) -> Panel {
-        let mut coordinates = Mat::zeros(range.len(), self.live.len());
-        let mut norms = vec![0.0; range.len()];
-        let mut entries = Vec::new();
-        if self.method == Method::Sparse {
-            for (i, norm) in norms.iter_mut().enumerate() {
-                rows.row(range.start + i).for_each(|column, value| {
-                    if value != 0.0 {
-                        *norm += value * value;
-                        entries.push((column, i, value));
-                    }
-                });
-            }
-            entries.sort_unstable_by_key(|&(column, row, _)| (column, row));
-        } else {
-            let block = rows.slice(range.clone());
-            let block = block.to_dense();
-            let (values, features) = (block.values(), rows.features());
+        let norms = vec![0.0; range.len()];
+        let mut panel = Panel {
+            range,
+            coordinates: Mat::new(),
+            norms,
+            non_zeros: NonZeros::default(),
+            entries: Vec::new(),
+        };
+        match self.method {
+            Method::Differences | Method::Gemm => self.lay_out_columns(rows, &mut panel),
+            Method::Scatter => self.lay_out_strips(rows, &mut panel),
+            Method::Sparse => list_entries(rows, &mut panel),
+        }
+        panel
+    }
+
+    fn lay_out_columns(&self, rows: &Rows<'_>, panel: &mut Panel) {
+        let block = rows.slice(panel.range.clone());
+        let block = block.to_dense();
+        let (values, features) = (block.values(), rows.features());
+        if self.method == Method::Gemm {
             vectorised(
                 #[inline(always)]
                 || {
-                    if self.method == Method::Gemm {
-                        for (norm, row) in norms.iter_mut().zip(values.chunks(features.max(1))) {
-                            *norm = sum_pairs(row, &self.origin, |x, o| (x - o) * (x - o));
-                        }
+                    for (norm, row) in panel.norms.iter_mut().zip(values.chunks(features.max(1))) {
+                        *norm = sum_pairs(row, &self.origin, |x, o| (x - o) * (x - o));
                     }
                 },
             );
-            for (slot, &column) in self.live.iter().enumerate() {
-                let source = values.iter().skip(column).step_by(features);
-                for (out, x) in coordinates.col_as_slice_mut(slot).iter_mut().zip(source) {
-                    *out = x - self.origin[column];
+        }
+        let centred = |i: usize, slot: usize| {
+            values[i * features + self.live[slot]] - self.origin[self.live[slot]]
+        };
+        panel.coordinates = Mat::from_fn(block.len(), self.live.len(), centred);
+    }
+
+    fn lay_out_strips(&self, rows: &Rows<'_>, panel: &mut Panel) {
+        let depth = self.depth();
+        panel.coordinates = Mat::zeros(STRIP, depth * panel.range.len().div_ceil(STRIP));
+        let (mut dense, mut found) = (vec![0.0; rows.features()], vec![(0, 0.0); depth + 1]);
+        for (i, row) in panel.range.clone().map(|row| rows.row(row)).enumerate() {
+            let values = match row {
+                Row::Dense(values) => values,
+                Row::Sparse(..) => {
+                    row.write_to(&mut dense);
+                    &dense[..]
                 }
+            };
+            panel.norms[i] = Row::Dense(values).dot(Row::Dense(values));
+            // Written without a branch, which would be mispredicted at every run of zeros.
+            let mut count = 0;
+            for (slot, &column) in self.live.iter().enumerate() {
+                found[count] = (slot as u32, values[column]);
+                count += usize::from(values[column] != 0.0);
             }
+            for &(slot, value) in &found[..count] {
+                panel.coordinates[(i % STRIP, i / STRIP * depth + slot as usize)] = value;
+            }
+            panel.non_zeros.entries.extend_from_slice(&found[..count]);
+            panel.non_zeros.ends.push(panel.non_zeros.entries.len());
         }
-        Panel {
-            range,
-            coordinates,
-            norms,
-            entries,
+    }
+
+    /// Writes xᵀz to `out` (rows × centres), from the panels' coordinates in either precision.
+    pub(crate) fn products<T: Real>(
+        &self,
+        (x, x_coordinates): (&Panel, &Mat<T>),
+        (z, z_coordinates): (&Panel, &Mat<T>),
+        out: &mut [T],
+    ) {
+        if self.method == Method::Scatter {
+            return scatter::products(x_coordinates, x.range.len(), &z.non_zeros, out);
         }
+        let out = MatMut::from_column_major_slice_mut(out, x.range.len(), z.range.len());
+        matmul(
+            out,
+            Accum::Replace,
+            x_coordinates,
+            z_coordinates.transpose(),
+            T::from_f64(1.0),
+            Par::Seq,
+        );
     }
 
     /// Fills the first columns of `out` (rows × centres, with contiguous columns), and hands each
@@ -161,16 +227,8 @@ impl Frame {
         let out = &mut out[..height * width];
         match self.method {
             Method::Differences => {}
-            Method::Gemm => {
-                let products = MatMut::from_column_major_slice_mut(out, height, width);
-                matmul(
-                    products,
-                    Accum::Replace,
-                    &x.coordinates,
-                    z.coordinates.transpose(),
-                    1.0,
-                    Par::Seq,
-                );
+            Method::Gemm | Method::Scatter => {
+                self.products((x, &x.coordinates), (z, &z.coordinates), out)
             }
             Method::Sparse => sparse_products(x, z, out),
         }
@@ -227,6 +285,20 @@ fn products_to_distances(
             }
         }
     }
+}
+
+fn list_entries(rows: &Rows<'_>, panel: &mut Panel) {
+    for (i, norm) in panel.norms.iter_mut().enumerate() {
+        rows.row(panel.range.start + i).for_each(|column, value| {
+            if value != 0.0 {
+                *norm += value * value;
+                panel.entries.push((column, i, value));
+            }
+        });
+    }
+    panel
+        .entries
+        .sort_unstable_by_key(|&(column, row, _)| (column, row));
 }
 
 /// Inner products by merging the two panels' entries column by column.

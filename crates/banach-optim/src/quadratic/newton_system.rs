@@ -132,7 +132,7 @@ impl System<'_> {
     /// Conjugate gradients in the inner product of Q, which need one product with Q a step.
     fn solve_iteratively(&self) -> Iterate {
         /// The share of the residual that may remain.
-        const FORCING: f64 = 0.01;
+        const FORCING: f64 = 1e-3;
         let (gram, two_lambda) = (self.run.gram, 2.0 * self.run.lambda);
         let (rows, outputs) = self.alpha.shape();
         // The bias acts as one more feature, of the size of the others.

@@ -1,6 +1,6 @@
 //! A finite list of atoms: each kernel at each centre, or else the features.
 
-use banach_kernels::{Kernel, KernelError, KernelSum, LargeMatrix, Rows, fill_gram_matrix};
+use banach_kernels::{Kernel, KernelError, KernelSum, Rows, fill_gram_matrix};
 use banach_optim::{Observer, Progress, SparseSolution};
 use faer::{Mat, MatMut, MatRef};
 
@@ -121,10 +121,19 @@ impl<'a> Candidates<'a> {
         self.fill_all(matrix.as_mut(), observer).map(|()| matrix)
     }
 
-    /// Every atom's column, for a solver that only reads them.
-    pub(super) fn cache(&self, observer: &dyn Observer) -> Result<LargeMatrix, KernelError> {
-        let mut matrix = LargeMatrix::zeros(self.rows.len(), self.len())?;
-        self.fill_all(matrix.as_mut(), observer).map(|()| matrix)
+    /// Every atom's column, one after another, on pages that the filling threads touch first.
+    pub(super) fn cache(&self, observer: &dyn Observer) -> Result<Vec<f64>, KernelError> {
+        let mut values = vec![0.0; self.rows.len() * self.len()];
+        self.fill_all(
+            MatMut::from_column_major_slice_mut(&mut values, self.rows.len(), self.len()),
+            observer,
+        )?;
+        Ok(values)
+    }
+
+    /// A cache as a matrix.
+    pub(super) fn view<'c>(&self, cache: &'c [f64]) -> MatRef<'c, f64> {
+        MatRef::from_column_major_slice(cache, self.rows.len(), self.len())
     }
 
     /// The function with these weights, in the order of the atoms and without its zero terms.

@@ -240,7 +240,7 @@ impl<'a> Fit<'a> {
             } else {
                 Columns::new
             };
-            work(&columns(cache.as_ref()), &control)
+            work(&columns(self.candidates.view(&cache)), &control)
         } else {
             work(&StreamedAtoms::new(&self.candidates), &self.control)
         }
@@ -312,7 +312,9 @@ impl<'a> Fit<'a> {
         let streamed = StreamedGram { rows, kernels };
         match self.beside_cache(self.bytes(rows.len() * kernels.len().min(2))) {
             Some(control) if self.candidates.are_symmetric() => self.quadratic(
-                &self.candidates.cache(control.observer)?.as_ref(),
+                &self
+                    .candidates
+                    .view(&self.candidates.cache(control.observer)?),
                 &control,
                 function,
                 each,
