@@ -2,8 +2,10 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
+use faer::linalg::lu::partial_pivoting as lu;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::{matmul::matmul, triangular_solve};
+use faer::perm::Perm;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
@@ -270,6 +272,69 @@ impl Cholesky {
         let mut inverse = Mat::identity(self.0.nrows(), self.0.nrows());
         self.solve(inverse.as_mut());
         inverse
+    }
+}
+
+/// A square matrix as Pᵀ L U. It stays on one thread, since faer's parallel LU does change bits.
+pub(crate) struct Lu {
+    factors: Mat<f64>,
+    permutation: Perm<usize>,
+}
+
+impl Lu {
+    pub(crate) fn new(mut factors: Mat<f64>) -> Self {
+        let (order, params) = (factors.nrows(), Default::default());
+        let (mut forward, mut inverse) = (vec![0_usize; order], vec![0; order]);
+        let mut buffer = MemBuffer::new(lu::factor::lu_in_place_scratch::<usize, f64>(
+            order,
+            order,
+            Par::Seq,
+            params,
+        ));
+        lu::factor::lu_in_place(
+            factors.as_mut(),
+            &mut forward,
+            &mut inverse,
+            Par::Seq,
+            MemStack::new(&mut buffer),
+            params,
+        );
+        Self {
+            factors,
+            permutation: Perm::new_checked(forward.into(), inverse.into(), order),
+        }
+    }
+
+    /// The inverse of the matrix, or of its transpose, times `right`.
+    pub(crate) fn solve(&self, right: MatRef<'_, f64>, transposed: bool) -> Mat<f64> {
+        let (factors, permutation, mut solution) = (
+            self.factors.as_ref(),
+            self.permutation.as_ref(),
+            right.to_owned(),
+        );
+        solution
+            .par_col_chunks_mut(2 * COLUMN_BLOCK)
+            .for_each(|block| {
+                let mut buffer = MemBuffer::new(lu::solve::solve_in_place_scratch::<usize, f64>(
+                    block.nrows(),
+                    block.ncols(),
+                    Par::Seq,
+                ));
+                let solve = if transposed {
+                    lu::solve::solve_transpose_in_place
+                } else {
+                    lu::solve::solve_in_place
+                };
+                solve(
+                    factors,
+                    factors,
+                    permutation,
+                    block,
+                    Par::Seq,
+                    MemStack::new(&mut buffer),
+                );
+            });
+        solution
     }
 }
 

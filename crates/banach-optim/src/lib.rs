@@ -1,4 +1,4 @@
-//! Exact sparse and quadratic solvers that prove their answer with a duality gap.
+#![doc = include_str!("../README.md")]
 
 mod certificate;
 mod constrained;

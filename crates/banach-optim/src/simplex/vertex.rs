@@ -1,11 +1,10 @@
 //! A vertex of the linear programme, computed from its basis alone.
 
-use faer::linalg::solvers::{PartialPivLu, Solve};
 use faer::{Mat, MatRef};
 
 use super::Basis;
 use super::cost::{Kink, Piece};
-use crate::dense::{self, column};
+use crate::dense::{self, Lu, column};
 use crate::loss::Tube;
 
 /// The square block of the design that ties the tight rows to the active columns.
@@ -14,7 +13,7 @@ pub(super) struct Vertex<'a> {
     basis: &'a Basis,
     rows: Vec<usize>,
     block: Mat<f64>,
-    factors: PartialPivLu<f64>,
+    factors: Lu,
 }
 
 impl<'a> Vertex<'a> {
@@ -25,21 +24,14 @@ impl<'a> Vertex<'a> {
             design,
             basis,
             rows,
-            factors: block.partial_piv_lu(),
+            factors: Lu::new(block.clone()),
             block,
         }
     }
 
     /// Solves with the block or its transpose, and refines once.
     fn solve(&self, right: &[f64], transposed: bool) -> Mat<f64> {
-        let solve = |right: MatRef<'_, f64>| {
-            if transposed {
-                self.factors.solve_transpose(right)
-            } else {
-                self.factors.solve(right)
-            }
-        };
-        let first = solve(column(right));
+        let first = self.factors.solve(column(right), transposed);
         let mut residual = column(right).to_owned();
         let block = if transposed {
             self.block.transpose()
@@ -47,7 +39,7 @@ impl<'a> Vertex<'a> {
             self.block.as_ref()
         };
         dense::add_product(residual.as_mut(), block, first.as_ref(), -1.0);
-        first + solve(residual.as_ref())
+        first + self.factors.solve(residual.as_ref(), transposed)
     }
 
     /// The coefficients that put each tight row on its kink in `costs`.
@@ -112,7 +104,7 @@ impl<'a> Vertex<'a> {
             pulls.col_mut(j).fill(0.0);
             pulls[(slot, j)] = 1.0;
         }
-        self.factors.solve_in_place(pulls.as_mut());
+        let pulls = self.factors.solve(pulls.as_ref(), false);
         let mut rows = dense::select(self.design, loose, &every);
         let through_active = dense::select(self.design, loose, active);
         active.iter().for_each(|&j| rows.col_mut(j).fill(0.0));

@@ -3,6 +3,8 @@
 mod candidates;
 mod features;
 mod streamed;
+#[cfg(test)]
+mod tests;
 
 use banach_kernels::Rows;
 use banach_optim::fppa::Fppa;
