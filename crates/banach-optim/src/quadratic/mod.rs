@@ -267,10 +267,10 @@ fn solve_together(
     run.offer_function(&first);
     let status = if problem.is_piecewise_linear() {
         let dual = faer::Scale(2.0 * lambda) * &first.alpha;
-        let first = run.offer_dual(dual.as_ref(), &first.bias);
-        match smo::run(&mut run, first) {
-            Ok(status) => status,
-            Err(unfinished) => multipliers::run(&mut run, unfinished, kept)?,
+        let mut iterate = run.offer_dual(dual.as_ref(), &first.bias);
+        match smo::run(&mut run, &mut iterate) {
+            Some(status) => status,
+            None => multipliers::run(&mut run, iterate, kept)?,
         }
     } else {
         newton::run(&mut run, first, kept)?

@@ -51,10 +51,10 @@ impl Entry {
     }
 }
 
-/// Ends with a status, or hands its iterate on if it is too slow.
-pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate) -> Result<Status, Iterate> {
+/// Ends with a status, or with none if it is too slow. Either way `iterate` is where it got to.
+pub(super) fn run(run: &mut Run<'_>, iterate: &mut Iterate) -> Option<Status> {
     if run.gram.features().is_some() {
-        return Err(iterate);
+        return None;
     }
     let scale = 0.5 / run.lambda;
     let entry = |(cost, &alpha): (Tube, &f64)| Entry {
@@ -92,9 +92,9 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate) -> Result<Status, Ite
         if run.problem.bias {
             iterate.bias[0] = best_bias(&entries, iterate.image.col_as_slice(0));
         }
-        run.offer_both(&iterate);
+        run.offer_both(iterate);
         if let Some(status) = run.end_round() {
-            return Ok(status);
+            return Some(status);
         }
         // Passing over the support vectors a few times should at least halve the gap.
         let support = entries.iter().filter(|entry| entry.alpha != 0.0).count();
@@ -104,7 +104,7 @@ pub(super) fn run(run: &mut Run<'_>, mut iterate: Iterate) -> Result<Status, Ite
             break;
         }
     }
-    Err(iterate)
+    None
 }
 
 /// The rows keenest to rise and to fall, after the last block's rows that are between limits.
