@@ -1,17 +1,18 @@
-//! K-fold cross-validation over λ and widths.
+//! K-fold cross-validation over λ and widths, for any estimator.
+//!
+//! [`train`](crate::train::train) comes here when λ or the width is left out of a convex fit.
+//! [`CrossValidation`] scores settings of your own choosing.
 
+mod choose;
 mod folds;
+mod ranges;
 mod rule;
+mod scoring;
+mod search;
+#[cfg(test)]
+mod tests;
 
+pub(crate) use choose::train;
 pub use folds::{Fold, folds};
 pub use rule::smallest_adequate;
-
-use crate::train::{Samples, Settings, TrainError, Trained};
-use banach_optim::Observer;
-pub(crate) fn train(
-    _: &Samples<'_>,
-    _: &Settings,
-    _: &dyn Observer,
-) -> Result<Trained, TrainError> {
-    Err(TrainError::Refused("not available yet".into()))
-}
+pub use scoring::{CrossValidation, Score};
