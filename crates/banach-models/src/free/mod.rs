@@ -8,6 +8,7 @@ mod distil;
 mod draft;
 mod fixed;
 mod frame;
+mod greedy;
 mod growth;
 mod objective;
 mod passes;

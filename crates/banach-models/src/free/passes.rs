@@ -1,12 +1,13 @@
 //! Passes over many rows, on all threads, in fixed blocks that are added in order.
 
+use banach_kernels::{Row, Rows};
 use banach_optim::Loss;
 use faer::Mat;
 use rayon::prelude::*;
 
 use super::draft::Draft;
 use super::tile::{Lifted, Sums, TILE, Tile};
-use crate::train::Samples;
+use crate::train::{Samples, TrainError};
 
 /// The most blocks that a pass is cut into. Each holds its own sums.
 const BLOCKS: usize = 16;
@@ -97,4 +98,23 @@ fn tabulate(
 /// The loss of the rows, in the frame's units.
 pub(super) fn loss(draft: &Draft, rows: (&Samples<'_>, &[usize]), loss: &dyn Loss) -> f64 {
     sums((draft, &Lifted::new(draft)), rows, loss, 0.0).loss
+}
+
+/// A copy of rows from anywhere, stored densely or sparsely.
+pub(super) fn gather<'a>(rows: impl Iterator<Item = Row<'a>>, features: usize, sparse: bool) -> Result<Rows<'static>, TrainError> {
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in rows {
+        if sparse {
+            row.for_each(|column, value| {
+                columns.push(column as u32);
+                values.push(value);
+            });
+        } else {
+            let start = values.len();
+            values.resize(start + features, 0.0);
+            row.write_to(&mut values[start..]);
+        }
+        starts.push(values.len());
+    }
+    Ok(if sparse { Rows::sparse(features, starts, columns, values)? } else { Rows::dense(starts.len() - 1, features, values)? })
 }

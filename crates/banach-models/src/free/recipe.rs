@@ -46,6 +46,7 @@ pub(super) struct Workload {
     step_cost: f64,
     /// The rows that mini-batch descent visits, counting repeats.
     visits: f64,
+    effort: f64,
 }
 
 impl Workload {
@@ -72,6 +73,7 @@ impl Workload {
         Self {
             rows,
             row_cost,
+            effort,
             step_cost: 60.0 * draft.parameters.len() as f64,
             visits: effort * wanted.min(affordable).min(MOST_PASSES * count),
         }
@@ -106,11 +108,11 @@ impl Workload {
     /// The full-batch evaluations that follow: none where too few could be afforded to help.
     pub fn evaluations(&self) -> usize {
         /// A stage whose mini-batches cost more than this gets no more work.
-        const DEAR: f64 = 3e10;
+        const DEAR: f64 = 1.5e10;
         let affordable =
-            (knob!("QV", 4.0) as f64 * self.visits).min(DEAR / self.row_cost) / self.rows as f64;
+            (knob!("QV", 4.0) as f64 * self.visits).min(self.effort.max(1.0) * DEAR / self.row_cost) / self.rows as f64;
         match affordable as usize {
-            ..50 => 0,
+            ..100 => 0,
             evaluations => evaluations.min(knob!("Q", 300.0) as usize),
         }
     }

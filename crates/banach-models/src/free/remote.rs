@@ -199,19 +199,8 @@ fn draw(chunk: &Samples<'_>, rows: &[usize], chance: f64, seed: u64) -> Drawn {
 fn assemble(draws: &[Drawn]) -> Result<Samples<'static>, TrainError> {
     let first = draws.first().ok_or_else(no_rows)?;
     let sparse = draws.iter().any(|drawn| drawn.rows.is_sparse());
-    let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-    for row in draws.iter().flat_map(|drawn| drawn.rows.iter()) {
-        row.for_each(|column, value| {
-            columns.extend(sparse.then_some(column as u32));
-            values.push(value);
-        });
-        starts.push(values.len());
-    }
-    let rows = if sparse {
-        Rows::sparse(first.rows.features(), starts, columns, values)?
-    } else {
-        Rows::dense(starts.len() - 1, first.rows.features(), values)?
-    };
+    let rows = draws.iter().flat_map(|drawn| drawn.rows.iter());
+    let rows = passes::gather(rows, first.rows.features(), sparse)?;
     let targets = draws.iter().flat_map(|drawn| drawn.targets.iter().copied());
     let mut samples = match first.classes {
         Some(classes) => Samples::classification(

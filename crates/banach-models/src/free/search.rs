@@ -164,7 +164,9 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         let rival = rival(best)?;
-        let wins = rival.risk < best.risk;
+        // Chance favours whichever fits the noise, so the more cautious has the benefit of the doubt.
+        let lean = f64::from(rival.recipe.caution - best.recipe.caution) * knob!("LEAN", 0.5) as f64;
+        let wins = rival.risk < best.risk + lean * self.split.doubt(rival.scores.as_ref(), best.scores.as_ref());
         if wins {
             *best = rival;
         }

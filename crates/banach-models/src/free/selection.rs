@@ -17,7 +17,8 @@ const LEAST_CURVATURE: f64 = 0.05;
 /// The share by which the Gram matrix's diagonal is raised, so that near copies stay solvable.
 const RIDGE: f64 = 1e-5;
 
-fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+/// A product on one thread, so that its rounding never depends on their number.
+pub(super) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
     let mut out = Mat::zeros(left.nrows(), right.ncols());
     matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
     out
@@ -95,6 +96,12 @@ impl Sketch {
                 .collect(),
             bias,
         }
+    }
+
+    /// The same, standing for `factor` times as many rows.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        self.dual *= faer::Scale(factor);
+        self
     }
 
     /// Up to `count` different rows, those that the model gets wrong being likelier.

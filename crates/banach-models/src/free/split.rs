@@ -12,9 +12,8 @@ use crate::train::{HeldOut, Samples, Settings};
 const WAYS: usize = 6;
 /// More rows than this are never held out, unless whole groups must be.
 const MOST_HELD_OUT: usize = 10_000;
-/// An error counts in part while the winning score leads by less than this. That tells two
-/// classifiers apart with fewer rows than a count of errors needs.
-const DOUBTFUL_MARGIN: f64 = 0.25;
+/// The factors that may turn a score into 2p − 1, for the probability p of a class.
+const SCALES: [f64; 7] = [0.4, 0.7, 1.0, 1.25, 1.6, 2.2, 3.0];
 
 /// Folds of training rows, each with rows that it never sees.
 pub(super) struct Split {
@@ -77,32 +76,45 @@ impl Split {
         scores
     }
 
-    /// What choices minimise: the squared error, or a softened count of wrong classes.
-    pub fn risk(&self, scores: MatRef<'_, f64>) -> f64 {
+    /// Each row's weighted share of what choices minimise: the squared error, or for classes the
+    /// Brier score at the best scale, which tells models apart with fewer rows than errors do.
+    pub fn risks(&self, scores: MatRef<'_, f64>) -> Vec<f64> {
         let samples = &self.held_out;
-        let mut errors = samples.errors(scores);
-        if samples.classes().is_some() {
-            for (row, error) in errors.iter_mut().enumerate() {
-                let label = samples.label(row);
-                let lead = if scores.ncols() == 1 {
-                    scores[(row, 0)] * samples.targets()[row]
-                } else {
-                    let rivals = (0..scores.ncols()).filter(|&class| class != label);
-                    let rival = rivals
-                        .map(|class| scores[(row, class)])
-                        .fold(f64::MIN, f64::max);
-                    0.5 * (scores[(row, label)] - rival)
-                };
-                *error = (0.5 - 0.5 * lead / DOUBTFUL_MARGIN).clamp(0.0, 1.0);
-            }
+        let weighted = |errors: Vec<f64>| {
+            let weight = |row: usize| samples.row_weights().map_or(1.0, |all| all[row]);
+            let share = |(row, error): (usize, f64)| if error.is_nan() { f64::INFINITY } else { weight(row) * error };
+            Vec::from_iter(errors.into_iter().enumerate().map(share))
+        };
+        if samples.classes().is_none() {
+            return weighted(samples.errors(scores));
         }
-        let weight = |row: usize| samples.row_weights().map_or(1.0, |all| all[row]);
-        let risk: f64 = errors
-            .iter()
-            .enumerate()
-            .map(|(row, error)| weight(row) * error)
-            .sum();
-        if risk.is_nan() { f64::INFINITY } else { risk }
+        let lead = |row: usize| {
+            if scores.ncols() == 1 {
+                return scores[(row, 0)] * samples.targets()[row];
+            }
+            let label = samples.label(row);
+            let rivals = (0..scores.ncols()).filter(|&class| class != label);
+            let rival = rivals.map(|class| scores[(row, class)]).fold(f64::MIN, f64::max);
+            0.5 * (scores[(row, label)] - rival)
+        };
+        let leads = Vec::from_iter((0..samples.len()).map(lead));
+        let brier = |scale: f64| {
+            let miss = |lead: &f64| (0.5 - 0.5 * scale * lead).clamp(0.0, 1.0).powi(2);
+            weighted(leads.iter().map(miss).collect())
+        };
+        let total = |risks: &Vec<f64>| risks.iter().sum::<f64>();
+        SCALES.map(brier).into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
+    }
+
+    /// The sum of the [`Split::risks`].
+    pub fn risk(&self, scores: MatRef<'_, f64>) -> f64 {
+        self.risks(scores).iter().sum()
+    }
+
+    /// The standard error of the difference between two models' risks.
+    pub fn doubt(&self, first: MatRef<'_, f64>, second: MatRef<'_, f64>) -> f64 {
+        let pairs = self.risks(first).into_iter().zip(self.risks(second));
+        pairs.map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
     }
 
     /// What the report says of these held-out scores, unless the model has seen the rows.

@@ -30,29 +30,6 @@ pub(super) struct Solved {
 }
 
 impl Solved {
-    /// The terms `kept` of `start`, with new weights.
-    fn new(
-        start: &Expansion,
-        kept: Vec<usize>,
-        weights: Mat<f64>,
-        bias: Vec<f64>,
-        certificate: Certificate,
-    ) -> Result<Self, TrainError> {
-        let expansion = Expansion::new(
-            kept.iter().map(|&term| start.kernels()[term]).collect(),
-            start.centres().select(kept.iter().copied()),
-            start.feature_scales().map(<[f64]>::to_vec),
-            weights,
-            bias,
-        )?;
-        Ok(Self {
-            expansion,
-            kept,
-            certificate,
-            dual: None,
-        })
-    }
-
     /// The terms of `start` whose new weights are not zero.
     fn sparse(
         start: &Expansion,
@@ -61,8 +38,7 @@ impl Solved {
         certificate: Certificate,
     ) -> Result<Self, TrainError> {
         let kept = Vec::from_iter((0..all.nrows()).filter(|&term| all.row(term).norm_max() > 0.0));
-        let weights = Mat::from_fn(kept.len(), all.ncols(), |j, output| all[(kept[j], output)]);
-        Self::new(start, kept, weights, bias, certificate)
+        Ok(Self { expansion: subset(start, &kept, all, bias)?, kept, certificate, dual: None })
     }
 
     /// The model as it stands, with this loss. No objective is below 0, which is all that is proved.
@@ -123,6 +99,17 @@ impl Solved {
         }
         trained
     }
+}
+
+/// The terms `kept` of a model, with their rows of `weights`.
+pub(super) fn subset(model: &Expansion, kept: &[usize], weights: MatRef<'_, f64>, bias: Vec<f64>) -> Result<Expansion, TrainError> {
+    Ok(Expansion::new(
+        kept.iter().map(|&term| model.kernels()[term]).collect(),
+        model.centres().select(kept.iter().copied()),
+        model.feature_scales().map(<[f64]>::to_vec),
+        Mat::from_fn(kept.len(), weights.ncols(), |j, output| weights[(kept[j], output)]),
+        bias,
+    )?)
 }
 
 pub(super) fn check_warm_start(
@@ -204,16 +191,12 @@ pub(super) fn solve(
             return Ok(before);
         }
     }
-    Ok(Solved {
-        dual: Some(found.dual),
-        ..Solved::new(
-            start,
-            found.atoms,
-            found.weights,
-            found.bias,
-            found.certificate,
-        )?
-    })
+    let mut weights = Mat::zeros(start.terms(), start.outputs());
+    for (&term, row) in found.atoms.iter().zip(found.weights.row_iter()) {
+        weights.row_mut(term).copy_from(row);
+    }
+    let solved = Solved::sparse(start, weights.as_ref(), found.bias, found.certificate)?;
+    Ok(Solved { dual: Some(found.dual), ..solved })
 }
 
 /// [`solve`] for rows that are seen only through their sums.
