@@ -12,8 +12,8 @@ use super::recipe::{CAUTIONS, Recipe};
 use super::split::Split;
 use super::weights::{self, Solved};
 use super::{passes, sizes};
+use crate::Expansion;
 use crate::train::{Centres, KernelKind, Samples, Settings, TrainError, Trained};
-use crate::{Expansion, gtv};
 
 /// The rounds of swaps in the last fit, unless the limit on iterations is lower.
 const SWAPS: usize = 8;
@@ -48,16 +48,36 @@ struct Fit<'a> {
 }
 
 /// The fit, where `hurried` ends the search and `observer` the last exact solve.
-pub(super) fn train(samples: &Samples<'_>, settings: &Settings, hurried: &dyn Observer, observer: &dyn Observer) -> Result<Trained, TrainError> {
+pub(super) fn train(
+    samples: &Samples<'_>,
+    settings: &Settings,
+    hurried: &dyn Observer,
+    observer: &dyn Observer,
+) -> Result<Trained, TrainError> {
     weights::check_warm_start(samples, settings)?;
     let sites = match settings.placement() {
         _ if settings.kernels == [KernelKind::Linear] => Sites::Features,
-        Centres::Grid => Sites::Points(gtv::grid_points(samples, settings)?),
+        Centres::Grid => return Err(TrainError::Refused("not available yet".into())),
         _ => Sites::Data,
     };
-    let fit = Fit { samples, settings, sites, frame: Frame::new(samples, settings), observer: hurried };
-    let most = settings.terms.into_iter().chain(settings.max_terms).min().unwrap_or(usize::MAX);
-    let mut choices = Choices { octave: -1, caution: 0, terms: most };
+    let fit = Fit {
+        samples,
+        settings,
+        sites,
+        frame: Frame::new(samples, settings),
+        observer: hurried,
+    };
+    let most = settings
+        .terms
+        .into_iter()
+        .chain(settings.max_terms)
+        .min()
+        .unwrap_or(usize::MAX);
+    let mut choices = Choices {
+        octave: -1,
+        caution: 0,
+        terms: most,
+    };
     let (mut validated, mut fallback) = (None, None);
     if settings.lambda.is_none() || settings.needs_width() {
         let split = Split::new(samples, settings);
@@ -69,21 +89,39 @@ pub(super) fn train(samples: &Samples<'_>, settings: &Settings, hurried: &dyn Ob
     let (kernels, mut rng) = (fit.kernels(choices)?, Rng::with_seed(settings.seed));
     let greedy = fit.greedy(samples, &kernels, choices);
     // The first fold's centres are training rows too, so its model is a fair start.
-    let start = settings.warm_start.clone().filter(|model| fit.is_allowed(model, &kernels)).or(fallback);
+    let start = settings
+        .warm_start
+        .clone()
+        .filter(|model| fit.is_allowed(model, &kernels))
+        .or(fallback);
     let start = start.map_or_else(|| greedy.constant(), |model| greedy.settle(&model))?;
     let mut solved = greedy.grow(start, choices.terms, &mut rng)?;
-    let swaps = settings.max_iterations.map_or(SWAPS, |limit| SWAPS.min(limit - 1));
+    let swaps = settings
+        .max_iterations
+        .map_or(SWAPS, |limit| SWAPS.min(limit - 1));
     for swap in (0..swaps).take_while(|_| hurried.stop().is_none()) {
         fit.announce("swapping terms", swap, solved.expansion.terms());
         solved = greedy.swap(solved, choices.terms.min(samples.targets().len()), &mut rng)?;
     }
-    let stop = hurried.stop().or((swaps < SWAPS).then_some(Status::IterationLimit));
+    let stop = hurried
+        .stop()
+        .or((swaps < SWAPS).then_some(Status::IterationLimit));
     if stop.is_some() {
-        solved = weights::solve(samples, &solved.expansion, greedy.lambda, settings, observer)?;
+        solved = weights::solve(
+            samples,
+            &solved.expansion,
+            greedy.lambda,
+            settings,
+            observer,
+        )?;
     } else if let Some(exact) = fit.unconstrained(&solved, most)? {
         return Ok(exact);
     }
-    let peak = if stop.is_none() { greedy.peak(&solved, &mut rng)? } else { None };
+    let peak = if stop.is_none() {
+        greedy.peak(&solved, &mut rng)?
+    } else {
+        None
+    };
     Ok(solved.report(greedy.lambda, settings, stop, validated, peak))
 }
 
@@ -102,8 +140,16 @@ impl Fit<'_> {
         settings.given_kernels()
     }
 
-    fn greedy<'a>(&'a self, samples: &'a Samples<'a>, kernels: &'a [Kernel], choices: Choices) -> Greedy<'a> {
-        let recipe = Recipe { caution: choices.caution, push: 0.0 };
+    fn greedy<'a>(
+        &'a self,
+        samples: &'a Samples<'a>,
+        kernels: &'a [Kernel],
+        choices: Choices,
+    ) -> Greedy<'a> {
+        let recipe = Recipe {
+            caution: choices.caution,
+            push: 0.0,
+        };
         Greedy {
             samples,
             sites: &self.sites,
@@ -123,13 +169,19 @@ impl Fit<'_> {
             Sites::Features => true,
         };
         model.feature_scales().is_none()
-            && model.kernels().iter().all(|kernel| kernels.contains(kernel))
+            && model
+                .kernels()
+                .iter()
+                .all(|kernel| kernels.contains(kernel))
             && model.centres().iter().all(is_site)
     }
 
     /// The exact fit with no budget, where λ and the widths are given and it is within the budget.
     fn unconstrained(&self, solved: &Solved, most: usize) -> Result<Option<Trained>, TrainError> {
-        if self.settings.lambda.is_none() || self.settings.needs_width() || solved.expansion.terms() >= most {
+        if self.settings.lambda.is_none()
+            || self.settings.needs_width()
+            || solved.expansion.terms() >= most
+        {
             return Ok(None);
         }
         let unlimited = Settings {
@@ -147,23 +199,44 @@ impl Fit<'_> {
     /// Walks the width and then λ for as long as the held-out rows favour it.
     fn choose(&self, split: &Split, first: Choices) -> Result<Trial, TrainError> {
         let mut rng = Rng::with_seed(self.settings.seed);
-        let mut some = |rows: &[usize]| rng.choose_multiple(rows.iter().copied(), TRIAL_ROWS.min(rows.len()));
-        let folds = Vec::from_iter(split.folds.iter().map(|(rows, _)| self.samples.select(&some(rows))));
+        let mut some =
+            |rows: &[usize]| rng.choose_multiple(rows.iter().copied(), TRIAL_ROWS.min(rows.len()));
+        let folds = Vec::from_iter(
+            split
+                .folds
+                .iter()
+                .map(|(rows, _)| self.samples.select(&some(rows))),
+        );
         let sizes = match (self.settings.terms, self.settings.lambda) {
             (None, None) => sizes::ladder(self.samples, first.terms),
             _ => vec![first.terms.min(passes::weighted_rows(self.samples).len())],
         };
         let mut best = self.attempt(split, &folds, &sizes, first)?;
-        let moves = [(self.settings.needs_width(), [1, 0]), (self.settings.lambda.is_none(), [0, 1])];
+        let moves = [
+            (self.settings.needs_width(), [1, 0]),
+            (self.settings.lambda.is_none(), [0, 1]),
+        ];
         for (_, [octaves, cautions]) in moves.into_iter().filter(|(open, _)| *open) {
             for sign in [1, -1] {
                 let mut moved = false;
                 while self.observer.stop().is_none() {
-                    let (octave, caution) = (best.choices.octave + sign * octaves, best.choices.caution + sign * cautions);
+                    let (octave, caution) = (
+                        best.choices.octave + sign * octaves,
+                        best.choices.caution + sign * cautions,
+                    );
                     if !(OCTAVES.contains(&octave) && CAUTIONS.contains(&caution)) {
                         break;
                     }
-                    let rival = self.attempt(split, &folds, &sizes, Choices { octave, caution, ..first })?;
+                    let rival = self.attempt(
+                        split,
+                        &folds,
+                        &sizes,
+                        Choices {
+                            octave,
+                            caution,
+                            ..first
+                        },
+                    )?;
                     if rival.risk >= best.risk {
                         break;
                     }
@@ -178,21 +251,34 @@ impl Fit<'_> {
     }
 
     /// Grows each fold's model through the sizes, and returns the smallest that is as good as the best.
-    fn attempt(&self, split: &Split, folds: &[Samples<'_>], sizes: &[usize], choices: Choices) -> Result<Trial, TrainError> {
+    fn attempt(
+        &self,
+        split: &Split,
+        folds: &[Samples<'_>],
+        sizes: &[usize],
+        choices: Choices,
+    ) -> Result<Trial, TrainError> {
         let kernels = self.kernels(choices)?;
         let mut models: Vec<Option<Solved>> = folds.iter().map(|_| None).collect();
         let mut rungs: Vec<Trial> = Vec::new();
         for &terms in sizes {
             self.announce("choosing terms", rungs.len(), terms);
-            let grow = |((model, fold), (_, run)): ((&mut Option<Solved>, _), &(_, std::ops::Range<usize>))| {
+            let grow = |((model, fold), (_, run)): (
+                (&mut Option<Solved>, _),
+                &(_, std::ops::Range<usize>),
+            )| {
                 let greedy = self.greedy(fold, &kernels, choices);
                 let start = model.take().map_or_else(|| greedy.constant(), Ok)?;
                 let grown = greedy.grow(start, terms, &mut Rng::with_seed(self.settings.seed))?;
                 let expansion = model.insert(grown).expansion.clone();
-                Ok((expansion.scores(&split.held_out.rows().slice(run.clone()))?, expansion))
+                Ok((
+                    expansion.scores(&split.held_out.rows().slice(run.clone()))?,
+                    expansion,
+                ))
             };
             let grown = models.par_iter_mut().zip(folds).zip(&split.folds).map(grow);
-            let (scores, mut expansions): (Vec<_>, Vec<_>) = grown.collect::<Result<_, TrainError>>()?;
+            let (scores, mut expansions): (Vec<_>, Vec<_>) =
+                grown.collect::<Result<_, TrainError>>()?;
             let scores = split.pool(scores);
             rungs.push(Trial {
                 choices: Choices { terms, ..choices },
@@ -200,11 +286,16 @@ impl Fit<'_> {
                 scores,
                 model: expansions.swap_remove(0),
             });
-            if self.observer.stop().is_some() || sizes::has_levelled(&Vec::from_iter(rungs.iter().map(|rung| rung.risk))) {
+            if self.observer.stop().is_some()
+                || sizes::has_levelled(&Vec::from_iter(rungs.iter().map(|rung| rung.risk)))
+            {
                 break;
             }
         }
-        let best = sizes::adequate(split, rungs.iter().map(|rung| (rung.choices.terms, &rung.scores)));
+        let best = sizes::adequate(
+            split,
+            rungs.iter().map(|rung| (rung.choices.terms, &rung.scores)),
+        );
         Ok(rungs.swap_remove(best))
     }
 }

@@ -51,24 +51,42 @@ fn stack(first: &Rows<'_>, second: &Rows<'_>) -> Result<Rows<'static>, TrainErro
 impl Greedy<'_> {
     /// The best weights for the terms of a model.
     pub fn settle(&self, model: &Expansion) -> Result<Solved, TrainError> {
-        weights::solve(self.samples, model, self.lambda, self.settings, self.observer)
+        weights::solve(
+            self.samples,
+            model,
+            self.lambda,
+            self.settings,
+            self.observer,
+        )
     }
 
     /// The best constant.
     pub fn constant(&self) -> Result<Solved, TrainError> {
         let (outputs, none) = (self.samples.outputs(), self.samples.rows().select([]));
-        self.settle(&Expansion::new(Vec::new(), none, None, Mat::zeros(0, outputs), vec![0.0; outputs])?)
+        self.settle(&Expansion::new(
+            Vec::new(),
+            none,
+            None,
+            Mat::zeros(0, outputs),
+            vec![0.0; outputs],
+        )?)
     }
 
     /// Adds terms, half as many again a round, until there are `terms` or none would help.
-    pub fn grow(&self, mut solved: Solved, terms: usize, rng: &mut Rng) -> Result<Solved, TrainError> {
+    pub fn grow(
+        &self,
+        mut solved: Solved,
+        terms: usize,
+        rng: &mut Rng,
+    ) -> Result<Solved, TrainError> {
         /// The rounds that may end with no more terms than they began with.
         const PATIENCE: usize = 4;
         if solved.expansion.terms() > terms {
             solved = self.shrink(&solved.expansion, terms, rng)?;
         }
         let mut idle = 0;
-        while idle < PATIENCE && solved.expansion.terms() < terms && self.observer.stop().is_none() {
+        while idle < PATIENCE && solved.expansion.terms() < terms && self.observer.stop().is_none()
+        {
             let held = solved.expansion.terms();
             solved = self.add(&solved.expansion, (held / 2).clamp(1, terms - held), rng)?;
             idle += usize::from(solved.expansion.terms() <= held);
@@ -98,7 +116,12 @@ impl Greedy<'_> {
         let columns = all.columns(&self.samples.rows().select(sketch.rows.iter().copied()))?;
         let added = sketch.additions(columns.as_ref(), held, count, self.lambda);
         let kept = Vec::from_iter((0..held).chain(added));
-        self.settle(&weights::subset(&all, &kept, all.weights(), all.bias().to_vec())?)
+        self.settle(&weights::subset(
+            &all,
+            &kept,
+            all.weights(),
+            all.bias().to_vec(),
+        )?)
     }
 
     fn shrink(&self, model: &Expansion, terms: usize, rng: &mut Rng) -> Result<Solved, TrainError> {
@@ -109,12 +132,23 @@ impl Greedy<'_> {
         self.settle(&weights::subset(model, &kept, weights.as_ref(), bias)?)
     }
 
-    fn sketch(&self, model: &Expansion, columns: usize, rng: &mut Rng) -> Result<Sketch, TrainError> {
+    fn sketch(
+        &self,
+        model: &Expansion,
+        columns: usize,
+        rng: &mut Rng,
+    ) -> Result<Sketch, TrainError> {
         let all = weighted_rows(self.samples);
         let rows = rng.choose_multiple(all.iter().copied(), SCORED_ROWS.min(all.len()));
         let scores = model.scores(&self.samples.rows().select(rows.iter().copied()))?;
         let loss = smooth_loss(self.settings, self.spread);
-        let sketch = Sketch::new((self.samples, &rows), scores.as_ref(), (&*loss, self.settings.bias), columns, rng);
+        let sketch = Sketch::new(
+            (self.samples, &rows),
+            scores.as_ref(),
+            (&*loss, self.settings.bias),
+            columns,
+            rng,
+        );
         Ok(sketch.scaled(all.len() as f64 / rows.len() as f64))
     }
 
@@ -123,26 +157,42 @@ impl Greedy<'_> {
         let (rows, places) = (self.samples.rows(), size.div_ceil(self.kernels.len()));
         let (sites, chosen) = match self.sites {
             Sites::Data => (rows.view(), sketch.troubled_rows(places, rng)),
-            Sites::Points(points) => (points.view(), rng.choose_multiple(0..points.len(), places.min(points.len()))),
+            Sites::Points(points) => (
+                points.view(),
+                rng.choose_multiple(0..points.len(), places.min(points.len())),
+            ),
             Sites::Features => {
                 let count = rows.features();
                 let columns = Vec::from_iter(0..count as u32);
-                let units = Rows::sparse(count, Vec::from_iter(0..=count), columns, vec![1.0; count])?;
-                (units, strongest_features(rows, &sketch.rows, sketch.dual.as_ref(), places))
+                let units =
+                    Rows::sparse(count, Vec::from_iter(0..=count), columns, vec![1.0; count])?;
+                (
+                    units,
+                    strongest_features(rows, &sketch.rows, sketch.dual.as_ref(), places),
+                )
             }
         };
         let each = |site: usize| std::iter::repeat_n(site, self.kernels.len());
         let centres = sites.select(chosen.iter().copied().flat_map(each));
         let (kernels, outputs) = (self.kernels.repeat(chosen.len()), self.samples.outputs());
         let weights = Mat::zeros(kernels.len(), outputs);
-        Ok(Expansion::new(kernels, centres, None, weights, vec![0.0; outputs])?)
+        Ok(Expansion::new(
+            kernels,
+            centres,
+            None,
+            weights,
+            vec![0.0; outputs],
+        )?)
     }
 
     /// The highest |η| over a pool of atoms, on all rows.
     pub fn peak(&self, solved: &Solved, rng: &mut Rng) -> Result<Option<f64>, TrainError> {
         const BLOCK: usize = 4096;
         let pool = self.pool(&self.sketch(&solved.expansion, POOL, rng)?, POOL, rng)?;
-        let (mut eta, loss) = (Mat::<f64>::zeros(pool.terms(), pool.outputs()), self.settings.build_loss());
+        let (mut eta, loss) = (
+            Mat::<f64>::zeros(pool.terms(), pool.outputs()),
+            self.settings.build_loss(),
+        );
         for first in (0..self.samples.len()).step_by(BLOCK) {
             if self.observer.stop().is_some() {
                 return Ok(None);
@@ -151,7 +201,14 @@ impl Greedy<'_> {
             let rows = self.samples.rows().slice(span.clone());
             let dual = match &solved.dual {
                 Some(dual) => dual.subrows(first, span.len()).to_owned(),
-                None => residuals((self.samples, &Vec::from_iter(span)), solved.expansion.scores(&rows)?.as_ref(), &*loss).0,
+                None => {
+                    residuals(
+                        (self.samples, &Vec::from_iter(span)),
+                        solved.expansion.scores(&rows)?.as_ref(),
+                        &*loss,
+                    )
+                    .0
+                }
             };
             eta += super::selection::product(pool.columns(&rows)?.transpose(), dual.as_ref());
         }
@@ -160,7 +217,12 @@ impl Greedy<'_> {
 }
 
 /// The `count` features with the highest |η| on these rows.
-fn strongest_features(all: &Rows<'_>, rows: &[usize], dual: MatRef<'_, f64>, count: usize) -> Vec<usize> {
+fn strongest_features(
+    all: &Rows<'_>,
+    rows: &[usize],
+    dual: MatRef<'_, f64>,
+    count: usize,
+) -> Vec<usize> {
     let mut eta = Mat::<f64>::zeros(dual.ncols(), all.features());
     for (slot, &row) in rows.iter().enumerate() {
         all.row(row).for_each(|feature, x| {
@@ -169,5 +231,9 @@ fn strongest_features(all: &Rows<'_>, rows: &[usize], dual: MatRef<'_, f64>, cou
     }
     let mut ranked = Vec::from_iter(eta.col_iter().map(|eta| eta.norm_l2()).enumerate());
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    ranked.iter().take(count).map(|&(feature, _)| feature).collect()
+    ranked
+        .iter()
+        .take(count)
+        .map(|&(feature, _)| feature)
+        .collect()
 }

@@ -101,7 +101,11 @@ pub(super) fn loss(draft: &Draft, rows: (&Samples<'_>, &[usize]), loss: &dyn Los
 }
 
 /// A copy of rows from anywhere, stored densely or sparsely.
-pub(super) fn gather<'a>(rows: impl Iterator<Item = Row<'a>>, features: usize, sparse: bool) -> Result<Rows<'static>, TrainError> {
+pub(super) fn gather<'a>(
+    rows: impl Iterator<Item = Row<'a>>,
+    features: usize,
+    sparse: bool,
+) -> Result<Rows<'static>, TrainError> {
     let (mut starts, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in rows {
         if sparse {
@@ -116,5 +120,9 @@ pub(super) fn gather<'a>(rows: impl Iterator<Item = Row<'a>>, features: usize, s
         }
         starts.push(values.len());
     }
-    Ok(if sparse { Rows::sparse(features, starts, columns, values)? } else { Rows::dense(starts.len() - 1, features, values)? })
+    Ok(if sparse {
+        Rows::sparse(features, starts, columns, values)?
+    } else {
+        Rows::dense(starts.len() - 1, features, values)?
+    })
 }

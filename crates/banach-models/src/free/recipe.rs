@@ -109,8 +109,9 @@ impl Workload {
     pub fn evaluations(&self) -> usize {
         /// A stage whose mini-batches cost more than this gets no more work.
         const DEAR: f64 = 1.5e10;
-        let affordable =
-            (knob!("QV", 4.0) as f64 * self.visits).min(self.effort.max(1.0) * DEAR / self.row_cost) / self.rows as f64;
+        let affordable = (knob!("QV", 4.0) as f64 * self.visits)
+            .min(self.effort.max(1.0) * DEAR / self.row_cost)
+            / self.rows as f64;
         match affordable as usize {
             ..100 => 0,
             evaluations => evaluations.min(knob!("Q", 300.0) as usize),

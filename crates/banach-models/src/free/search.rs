@@ -165,8 +165,14 @@ impl<'a> Search<'a> {
         }
         let rival = rival(best)?;
         // Chance favours whichever fits the noise, so the more cautious has the benefit of the doubt.
-        let lean = f64::from(rival.recipe.caution - best.recipe.caution) * knob!("LEAN", 0.5) as f64;
-        let wins = rival.risk < best.risk + lean * self.split.doubt(rival.scores.as_ref(), best.scores.as_ref());
+        let lean =
+            f64::from(rival.recipe.caution - best.recipe.caution) * knob!("LEAN", 0.5) as f64;
+        let wins = rival.risk
+            < best.risk
+                + lean
+                    * self
+                        .split
+                        .doubt(rival.scores.as_ref(), best.scores.as_ref());
         if wins {
             *best = rival;
         }

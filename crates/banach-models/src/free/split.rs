@@ -82,7 +82,13 @@ impl Split {
         let samples = &self.held_out;
         let weighted = |errors: Vec<f64>| {
             let weight = |row: usize| samples.row_weights().map_or(1.0, |all| all[row]);
-            let share = |(row, error): (usize, f64)| if error.is_nan() { f64::INFINITY } else { weight(row) * error };
+            let share = |(row, error): (usize, f64)| {
+                if error.is_nan() {
+                    f64::INFINITY
+                } else {
+                    weight(row) * error
+                }
+            };
             Vec::from_iter(errors.into_iter().enumerate().map(share))
         };
         if samples.classes().is_none() {
@@ -94,7 +100,9 @@ impl Split {
             }
             let label = samples.label(row);
             let rivals = (0..scores.ncols()).filter(|&class| class != label);
-            let rival = rivals.map(|class| scores[(row, class)]).fold(f64::MIN, f64::max);
+            let rival = rivals
+                .map(|class| scores[(row, class)])
+                .fold(f64::MIN, f64::max);
             0.5 * (scores[(row, label)] - rival)
         };
         let leads = Vec::from_iter((0..samples.len()).map(lead));
@@ -103,7 +111,11 @@ impl Split {
             weighted(leads.iter().map(miss).collect())
         };
         let total = |risks: &Vec<f64>| risks.iter().sum::<f64>();
-        SCALES.map(brier).into_iter().min_by(|a, b| total(a).total_cmp(&total(b))).unwrap_or_default()
+        SCALES
+            .map(brier)
+            .into_iter()
+            .min_by(|a, b| total(a).total_cmp(&total(b)))
+            .unwrap_or_default()
     }
 
     /// The sum of the [`Split::risks`].

@@ -38,7 +38,12 @@ impl Solved {
         certificate: Certificate,
     ) -> Result<Self, TrainError> {
         let kept = Vec::from_iter((0..all.nrows()).filter(|&term| all.row(term).norm_max() > 0.0));
-        Ok(Self { expansion: subset(start, &kept, all, bias)?, kept, certificate, dual: None })
+        Ok(Self {
+            expansion: subset(start, &kept, all, bias)?,
+            kept,
+            certificate,
+            dual: None,
+        })
     }
 
     /// The model as it stands, with this loss. No objective is below 0, which is all that is proved.
@@ -102,12 +107,19 @@ impl Solved {
 }
 
 /// The terms `kept` of a model, with their rows of `weights`.
-pub(super) fn subset(model: &Expansion, kept: &[usize], weights: MatRef<'_, f64>, bias: Vec<f64>) -> Result<Expansion, TrainError> {
+pub(super) fn subset(
+    model: &Expansion,
+    kept: &[usize],
+    weights: MatRef<'_, f64>,
+    bias: Vec<f64>,
+) -> Result<Expansion, TrainError> {
     Ok(Expansion::new(
         kept.iter().map(|&term| model.kernels()[term]).collect(),
         model.centres().select(kept.iter().copied()),
         model.feature_scales().map(<[f64]>::to_vec),
-        Mat::from_fn(kept.len(), weights.ncols(), |j, output| weights[(kept[j], output)]),
+        Mat::from_fn(kept.len(), weights.ncols(), |j, output| {
+            weights[(kept[j], output)]
+        }),
         bias,
     )?)
 }
@@ -196,7 +208,10 @@ pub(super) fn solve(
         weights.row_mut(term).copy_from(row);
     }
     let solved = Solved::sparse(start, weights.as_ref(), found.bias, found.certificate)?;
-    Ok(Solved { dual: Some(found.dual), ..solved })
+    Ok(Solved {
+        dual: Some(found.dual),
+        ..solved
+    })
 }
 
 /// [`solve`] for rows that are seen only through their sums.
