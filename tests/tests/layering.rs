@@ -1,0 +1,110 @@
+//! The architecture's two rules: a crate depends only on those before it, and the first four do no IO.
+
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const LAYERS: [&str; 8] = [
+    "banach-spaces",
+    "banach-kernels",
+    "banach-optim",
+    "banach-models",
+    "banach-io",
+    "banach-plot",
+    "banach-cli",
+    "banach-python",
+];
+
+/// Allowed by the order, but not by the design: solvers know no kernel, and figures no model.
+const FORBIDDEN: [(&str, &str); 2] = [
+    ("banach-optim", "banach-kernels"),
+    ("banach-plot", "banach-models"),
+];
+
+const IO: [&str; 9] = [
+    "std::fs",
+    "std::io",
+    "std::net",
+    "std::env",
+    "std::process",
+    "fs::",
+    "print!",
+    "println!",
+    "dbg!",
+];
+
+fn crates() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates")
+}
+
+#[test]
+fn a_crate_depends_only_on_those_before_it() {
+    let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
+    let output = Command::new(env!("CARGO"))
+        .args(arguments)
+        .output()
+        .unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let layer = |name: &str| LAYERS.iter().position(|layer| *layer == name);
+    let mut checked = 0;
+    for package in metadata["packages"].as_array().unwrap() {
+        let name = package["name"].as_str().unwrap();
+        let Some(own) = layer(name) else {
+            assert!(
+                !crates().join(name).exists(),
+                "{name} has no place among the layers"
+            );
+            continue;
+        };
+        for dependency in package["dependencies"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|dependency| dependency["path"].is_string())
+        {
+            let other = dependency["name"].as_str().unwrap();
+            let allowed = layer(other).is_some_and(|other| other < own)
+                && !FORBIDDEN.contains(&(name, other));
+            assert!(allowed, "{name} must not depend on {other}");
+            checked += 1;
+        }
+    }
+    assert!(checked >= LAYERS.len());
+}
+
+fn sources(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .flat_map(|path| {
+            if path.is_dir() {
+                sources(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
+}
+
+#[test]
+fn the_numeric_crates_do_no_io() {
+    let files = LAYERS[..4]
+        .iter()
+        .flat_map(|name| sources(&crates().join(name).join("src")));
+    for file in files.filter(|file| !file.ends_with("tests.rs")) {
+        let text = std::fs::read_to_string(&file).unwrap();
+        let product = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        for line in product
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("//"))
+        {
+            assert!(
+                !IO.iter().any(|call| line.contains(call)),
+                "{}: {line}",
+                file.display()
+            );
+        }
+    }
+}
