@@ -1,0 +1,94 @@
+use crate::train::TrainError;
+
+/// Why a table could not be fitted or predicted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// One cell cannot be used.
+    #[error("{place}, column `{column}`: {cause}")]
+    Cell {
+        /// The file and line, or the row.
+        place: String,
+        /// The column's name.
+        column: String,
+        /// What is wrong, and what to try.
+        cause: String,
+    },
+    /// The table as a whole cannot be used.
+    #[error("{0}")]
+    Data(String),
+    /// The options make no sense together, or for this table: a wrong call.
+    #[error("{0}")]
+    Refused(String),
+    /// The parts given for a model contradict each other.
+    #[error("the model is inconsistent: {0}")]
+    Inconsistent(&'static str),
+    /// The numerical fit failed.
+    #[error(transparent)]
+    Train(#[from] TrainError),
+}
+
+impl Error {
+    /// Whether the call was wrong, as opposed to the data or the machine.
+    pub fn is_wrong_call(&self) -> bool {
+        use banach_optim::SolveError::Unsupported;
+        matches!(
+            self,
+            Self::Refused(_)
+                | Self::Train(TrainError::Refused(_) | TrainError::Solve(Unsupported(_)))
+        )
+    }
+
+    pub(crate) fn unless(holds: bool, what: &'static str) -> Result<()> {
+        holds.then_some(()).ok_or(Self::Inconsistent(what))
+    }
+}
+
+impl From<banach_kernels::KernelError> for Error {
+    fn from(error: banach_kernels::KernelError) -> Self {
+        Self::Train(error.into())
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+/// Things that a user should know, though they stop nothing. Each is reported once.
+#[derive(Clone, Debug, Default)]
+pub struct Warnings {
+    seen: std::collections::HashSet<String>,
+    unread: Vec<String>,
+}
+
+impl Warnings {
+    /// A stream with a new fault in every row must not fill the screen, or memory.
+    const MOST: usize = 50;
+
+    /// Adds a warning, unless it has been given before.
+    pub fn push(&mut self, warning: String) {
+        if self.seen.len() < Self::MOST && self.seen.insert(warning.clone()) {
+            self.unread.push(warning);
+            if self.seen.len() == Self::MOST {
+                self.unread.push("further warnings are left out".into());
+            }
+        }
+    }
+
+    /// The warnings added since the last call.
+    pub fn take(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.unread)
+    }
+}
+
+/// A user's text, made short and harmless enough for a one-line message.
+pub fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 60;
+    let mut shown = String::new();
+    for (count, letter) in text.chars().enumerate() {
+        match letter {
+            _ if count == LONGEST => return shown + "…",
+            _ if letter.is_control() => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}

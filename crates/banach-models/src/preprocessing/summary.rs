@@ -1,0 +1,192 @@
+//! Column statistics that add up over chunks of rows.
+
+use crate::error::{Error, Result};
+use crate::table::{Layout, Table, TextColumn};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// The weighted moments and range of the values present in one numeric column.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Moments {
+    pub weight: f64,
+    pub mean: f64,
+    /// Σ w (x − mean)².
+    pub squares: f64,
+    pub least: f64,
+    pub greatest: f64,
+}
+
+impl Moments {
+    const NONE: Self = Self {
+        weight: 0.0,
+        mean: 0.0,
+        squares: 0.0,
+        least: f64::MAX,
+        greatest: f64::MIN,
+    };
+
+    /// The pairwise update of Chan, Golub and LeVeque, which cancels nothing.
+    fn merge(&mut self, other: &Self) {
+        let weight = self.weight + other.weight;
+        if other.weight > 0.0 {
+            let (step, share) = (other.mean - self.mean, other.weight / weight);
+            self.squares += other.squares + step * self.weight * step * share;
+            self.mean += step * share;
+            self.least = self.least.min(other.least);
+            self.greatest = self.greatest.max(other.greatest);
+            self.weight = weight;
+        }
+    }
+}
+
+/// All that [`Preprocessing`](super::Preprocessing) needs to know of a table's columns. Summaries of
+/// a table's chunks merge into the summary of the whole, so the rows need never be in one place.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub(super) rows: usize,
+    pub(super) weight: f64,
+    /// The numeric cells that are stored, which is fewer than all in sparse rows.
+    pub(super) stored: usize,
+    pub(super) numbers: Vec<Moments>,
+    /// The weight of each value of each text column.
+    pub(super) texts: BTreeMap<usize, BTreeMap<String, f64>>,
+    pub(super) names: Vec<String>,
+    pub(super) layout: Layout,
+}
+
+impl Summary {
+    /// Summarises a table, with a weight for each row if given.
+    pub fn new(table: &Table<'_>, weights: Option<&[f64]>) -> Result<Self> {
+        if weights.is_some_and(|weights| weights.len() != table.len()) {
+            return Err(table.fault("there must be one weight for each row"));
+        }
+        super::check_finite(table)?;
+        let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+        let total = (0..table.len()).map(weight).sum();
+        let texts = table
+            .texts
+            .iter()
+            .map(|(&column, text)| (column, tally(text, weight)));
+        Ok(Self {
+            rows: table.len(),
+            weight: total,
+            stored: table.numbers.values().len(),
+            numbers: moments(table, weight, total),
+            texts: texts.collect(),
+            names: table.names.clone(),
+            layout: table.layout.clone(),
+        })
+    }
+
+    /// Adds the rows that `other` summarises, which must have the same columns.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        let same_kinds =
+            self.numbers.len() == other.numbers.len() && self.texts.keys().eq(other.texts.keys());
+        if !same_kinds || self.names != other.names {
+            return Err(Error::Data(
+                "the chunks of a table have different columns".into(),
+            ));
+        }
+        self.rows += other.rows;
+        self.weight += other.weight;
+        self.stored += other.stored;
+        self.numbers
+            .iter_mut()
+            .zip(&other.numbers)
+            .for_each(|(ours, theirs)| ours.merge(theirs));
+        for (ours, theirs) in self.texts.values_mut().zip(other.texts.values()) {
+            for (level, weight) in theirs {
+                *ours.entry(level.clone()).or_default() += weight;
+            }
+        }
+        Ok(())
+    }
+
+    /// The sum of the numeric columns' variances.
+    pub(crate) fn total_variance(&self) -> f64 {
+        self.numbers
+            .iter()
+            .map(|column| column.squares / self.weight)
+            .sum()
+    }
+
+    /// Whether every number lies in [−1, 1].
+    pub(super) fn is_within_unit_range(&self) -> bool {
+        self.numbers
+            .iter()
+            .all(|column| column.least >= -1.0 && column.greatest <= 1.0)
+    }
+}
+
+fn tally(text: &TextColumn, weight: impl Fn(usize) -> f64) -> BTreeMap<String, f64> {
+    let mut totals = vec![0.0; text.levels().len()];
+    for row in 0..text.len() {
+        if let Some(code) = text.code(row) {
+            totals[code] += weight(row);
+        }
+    }
+    text.levels()
+        .iter()
+        .cloned()
+        .zip(totals)
+        .filter(|(_, total)| *total > 0.0)
+        .collect()
+}
+
+/// Two passes over the stored values, and then the zeros that sparse rows leave out.
+fn moments(table: &Table<'_>, weight: impl Fn(usize) -> f64, total: f64) -> Vec<Moments> {
+    let rows = || {
+        table
+            .numbers
+            .iter()
+            .enumerate()
+            .map(|(at, row)| (weight(at), row))
+    };
+    let mut columns = vec![Moments::NONE; table.numbers.features()];
+    let mut absent = vec![0.0; columns.len()];
+    for (weight, row) in rows().filter(|(weight, _)| *weight > 0.0) {
+        row.for_each(|index, value| {
+            let column = &mut columns[index];
+            if value.is_nan() {
+                absent[index] += weight;
+            } else {
+                column.weight += weight;
+                column.mean += weight * value;
+                column.least = if value < column.least {
+                    value
+                } else {
+                    column.least
+                };
+                column.greatest = if value > column.greatest {
+                    value
+                } else {
+                    column.greatest
+                };
+            }
+        });
+    }
+    for column in columns.iter_mut().filter(|column| column.weight > 0.0) {
+        // Clamping makes a constant column's mean exact.
+        column.mean = (column.mean / column.weight).clamp(column.least, column.greatest);
+    }
+    for (weight, row) in rows() {
+        row.for_each(|index, value| {
+            let column = &mut columns[index];
+            if !value.is_nan() {
+                column.squares += weight * (value - column.mean).powi(2);
+            }
+        });
+    }
+    if table.numbers.is_sparse() {
+        for (column, absent) in columns.iter_mut().zip(absent) {
+            let weight = total - column.weight - absent;
+            column.merge(&Moments {
+                weight,
+                least: 0.0,
+                greatest: 0.0,
+                ..Moments::NONE
+            });
+        }
+    }
+    columns
+}

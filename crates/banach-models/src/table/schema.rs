@@ -1,0 +1,113 @@
+//! What a model knows of its training table's columns.
+
+use super::Labels;
+use std::collections::BTreeMap;
+
+/// How a file held its columns, so that another without a header can be read in the same way.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The positions, from 0, of the targets among the file's columns.
+    pub targets: Vec<usize>,
+    /// The positions of the other columns that are not inputs.
+    pub skipped: Vec<usize>,
+    /// The index of the first feature, in a sparse file that numbers them.
+    pub first_index: Option<usize>,
+    /// Height and width, if each row is a picture.
+    pub image: Option<(usize, usize)>,
+}
+
+impl Layout {
+    /// The position of an input among the file's columns.
+    pub fn position(&self, input: usize) -> usize {
+        let mut others: Vec<usize> = self.targets.iter().chain(&self.skipped).copied().collect();
+        others.sort_unstable();
+        others
+            .into_iter()
+            .fold(input, |at, other| at + usize::from(other <= at))
+    }
+
+    pub(crate) fn input_name(&self, names: &[String], input: usize) -> String {
+        match (names.get(input), self.first_index) {
+            (Some(name), _) => name.clone(),
+            (None, Some(first)) => format!("feature {}", input + first),
+            (None, None) => format!("column {}", self.position(input) + 1),
+        }
+    }
+}
+
+/// The columns that a model reads and predicts.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Schema {
+    /// The number of input columns.
+    pub inputs: usize,
+    /// Their names, or none.
+    pub names: Vec<String>,
+    /// The categories of each input that is text. Each becomes a feature.
+    pub categories: BTreeMap<usize, Labels>,
+    /// The targets' names.
+    pub targets: Vec<String>,
+    /// The classes, or `None` for regression.
+    pub classes: Option<Labels>,
+    /// How the training file held the columns.
+    pub layout: Layout,
+}
+
+impl Schema {
+    /// The number of features, with one for each category.
+    pub fn features(&self) -> usize {
+        self.inputs + self.categories.values().map(Labels::len).sum::<usize>()
+            - self.categories.len()
+    }
+
+    /// The number of scores a row: one for two classes, and otherwise one a class or target.
+    pub fn outputs(&self) -> usize {
+        match &self.classes {
+            Some(classes) if classes.len() == 2 => 1,
+            Some(classes) => classes.len(),
+            None => self.targets.len(),
+        }
+    }
+
+    /// An input's name, or else its place in the training file.
+    pub fn input_name(&self, input: usize) -> String {
+        self.layout.input_name(&self.names, input)
+    }
+
+    /// For each feature in turn: its input, and for a text input, the category that it indicates.
+    pub fn feature_sources(&self) -> impl Iterator<Item = (usize, Option<usize>)> + '_ {
+        (0..self.inputs).flat_map(|input| {
+            let count = self.categories.get(&input).map(Labels::len);
+            (0..count.unwrap_or(1)).map(move |category| (input, count.map(|_| category)))
+        })
+    }
+
+    /// Each feature's name: `column`, or `column=category`.
+    pub fn feature_names(&self) -> Vec<String> {
+        let name = |(input, category): (usize, Option<usize>)| match category {
+            Some(at) => format!(
+                "{}={}",
+                self.input_name(input),
+                self.categories[&input].names()[at]
+            ),
+            None => self.input_name(input),
+        };
+        self.feature_sources().map(name).collect()
+    }
+}
+
+/// Whether two names differ at most in letter case and padding.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let (a, b) = (a.trim().chars(), b.trim().chars());
+    a.flat_map(char::to_lowercase)
+        .eq(b.flat_map(char::to_lowercase))
+}
+
+/// The position of `wanted` in `names`: its exact match, or else its only match by [`same_name`].
+pub fn find_name(names: &[String], wanted: &str) -> Option<usize> {
+    names.iter().position(|name| name == wanted).or_else(|| {
+        let mut matches = (0..names.len()).filter(|&at| same_name(&names[at], wanted));
+        matches.next().filter(|_| matches.next().is_none())
+    })
+}
