@@ -1,1 +1,12 @@
-//! Data files, the model file and exports for Banach.
+#![doc = include_str!("../README.md")]
+
+mod atomic;
+mod error;
+pub mod export;
+pub mod limits;
+pub mod model_file;
+mod read;
+
+pub use atomic::{check_writable, write_atomically};
+pub use error::Error;
+pub use read::{DataFile, ReadOptions, Tables};

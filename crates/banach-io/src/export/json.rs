@@ -1,0 +1,129 @@
+//! The whole model as JSON.
+
+use super::formula::MAX_DENSE_VALUES;
+use super::{Exporter, Written, describe};
+use banach_kernels::{Form, Kernel};
+use banach_models::table::Labels;
+use banach_models::{Model, Warnings};
+use serde_json::{Map, Value, json};
+
+/// A kernel as a JSON object: `kernel`, its parameters, and `width` and `gamma` if it has them.
+pub fn kernel_json(kernel: &Kernel) -> Map<String, Value> {
+    let (name, parameters, _) = describe(kernel);
+    let mut object = Map::from_iter([("kernel".into(), name.into())]);
+    object.extend(
+        parameters
+            .into_iter()
+            .map(|(name, value)| (name.into(), value.into())),
+    );
+    match kernel.form() {
+        Form::Radial { family, width } => {
+            object.extend([
+                ("width".into(), width.into()),
+                ("gamma".into(), family.gamma_of_width(width).into()),
+            ]);
+        }
+        Form::Polynomial { degree, .. } => object["degree"] = degree.into(),
+        _ => {}
+    }
+    object
+}
+
+/// A model's task, size, objective and certificate as a JSON object.
+pub fn report_json(model: &Model) -> Map<String, Value> {
+    let (report, expansion) = (model.report(), model.expansion());
+    let (task, measure) = if model.classes().is_some() {
+        ("classify", "accuracy")
+    } else {
+        ("regress", "rmse")
+    };
+    let held_out = report.held_out.map(|held| {
+        json!({measure: held.score, "constant": {measure: held.constant_score}, "rows": held.rows})
+    });
+    let entries = [
+        ("task", json!(task)),
+        ("rows", json!(report.rows)),
+        ("features", json!(expansion.features())),
+        ("terms", json!(expansion.terms())),
+        ("loss", json!(report.loss.name())),
+        ("penalty", json!(report.penalty.name())),
+        ("lambda", json!(report.lambda)),
+        ("status", json!(report.certificate.status.name())),
+        ("objective", json!(report.certificate.objective)),
+        ("dual_bound", json!(report.certificate.dual_bound)),
+        ("gap", json!(report.certificate.gap())),
+        ("certified_over", json!(report.scope.name())),
+        ("peak_ratio", json!(report.peak_ratio)),
+        ("held_out", json!(held_out)),
+        ("targets", json!(model.schema().targets)),
+        ("classes", json!(model.classes().map(Labels::names))),
+    ];
+    entries
+        .into_iter()
+        .map(|(key, value)| (key.into(), value))
+        .collect()
+}
+
+pub(super) fn write(model: &Model, _: &Exporter, _: &mut Warnings) -> Written {
+    let (preprocessing, schema, expansion) =
+        (model.preprocessing(), model.schema(), model.expansion());
+    let input = |input: usize| {
+        let categories = schema.categories.get(&input).map(Labels::names);
+        json!({"name": schema.input_name(input), "categories": categories, "fill": preprocessing.fills().get(input)})
+    };
+    let weights = expansion
+        .weights()
+        .row_iter()
+        .map(|row| row.iter().copied().collect::<Value>());
+    let (shift, scale) = preprocessing.scaling().unzip();
+    let entries = [
+        ("inputs", (0..schema.inputs).map(input).collect()),
+        ("feature_names", json!(schema.feature_names())),
+        ("missing", json!(preprocessing.missing().name())),
+        ("shift", json!(shift)),
+        ("scale", json!(scale)),
+        ("feature_scales", json!(expansion.feature_scales())),
+        (
+            "kernels",
+            expansion.kernels().iter().map(kernel_json).collect(),
+        ),
+        centres(model),
+        ("weights", weights.collect()),
+        ("bias", json!(expansion.bias())),
+        (
+            "sharpness",
+            json!(model.classes().map(|_| model.sharpness())),
+        ),
+    ];
+    let mut object = report_json(model);
+    object.extend(entries.map(|(key, value)| (key.into(), value)));
+    // One key a line reads better than one number a line.
+    let lines: Vec<String> = object
+        .iter()
+        .map(|(key, value)| format!("  \"{key}\": {value}"))
+        .collect();
+    Ok(vec![(
+        "",
+        format!("{{\n{}\n}}\n", lines.join(",\n")).into_bytes(),
+    )])
+}
+
+fn centres(model: &Model) -> (&'static str, Value) {
+    let centres = model.expansion().centres();
+    if centres.is_sparse() && centres.len().saturating_mul(centres.features()) > MAX_DENSE_VALUES {
+        let pairs = centres.iter().map(|centre| {
+            let mut pairs = Vec::new();
+            centre.for_each(|feature, value| pairs.push(json!([feature, value])));
+            pairs
+        });
+        return ("sparse_centres", pairs.collect());
+    }
+    (
+        "centres",
+        centres
+            .to_dense()
+            .values()
+            .chunks(centres.features())
+            .collect(),
+    )
+}
