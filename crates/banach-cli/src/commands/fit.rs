@@ -1,0 +1,123 @@
+use crate::console::Console;
+use crate::failure::Outcome;
+use crate::options::{Session, Training, bytes, repeat_flags};
+use crate::watch::Watch;
+use crate::wording::{line, metrics_json, overview, rows_of, score_on, shortfall};
+use banach_io::export::report_json;
+use banach_io::model_file;
+use banach_models::{Fitted, Metrics};
+use serde_json::json;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(crate) struct Fit {
+    /// The model file to write
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The best model of at most K terms
+    #[arg(long, value_name = "K")]
+    terms: Option<usize>,
+    /// The most that the model file may take, such as 4096 or 32K
+    #[arg(long, value_name = "SIZE", value_parser = bytes)]
+    max_bytes: Option<usize>,
+    /// The weight of the penalty; 0 asks for zero loss [default: chosen]
+    #[arg(long)]
+    lambda: Option<f64>,
+    /// Print the report as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    training: Training,
+}
+
+impl Fit {
+    pub fn run(&self, console: &mut Console) -> Outcome {
+        let watch = Watch::new(console.quiet);
+        let outcome = self.fit(&watch, console);
+        watch.verdict(outcome)
+    }
+
+    fn fit(&self, watch: &Watch, console: &mut Console) -> Outcome {
+        super::check_output(&self.output, &self.training.inputs())?;
+        let mut settings = self.training.settings()?;
+        (settings.lambda, settings.terms) = (self.lambda, self.terms);
+        let Session { mut prepared, test } = self.training.load(settings, watch, console)?;
+        if let Some(bytes) = self.max_bytes {
+            let most =
+                model_file::terms_within(bytes, prepared.preprocessing(), prepared.settings())?;
+            let settings = prepared.settings_mut();
+            match &mut settings.terms {
+                Some(terms) => *terms = most.min(*terms),
+                None => settings.max_terms = Some(most),
+            }
+        }
+
+        watch.start_fitting();
+        let fitted = prepared.fit(watch)?;
+        let bytes = model_file::save(&fitted.model, &self.output)?;
+        let test = test
+            .map(|test| fitted.model.evaluate_examples(&test))
+            .transpose()?;
+        watch.finish();
+
+        shortfall(fitted.model.report())
+            .into_iter()
+            .for_each(|warning| console.warnings.push(warning));
+        let repeat = self.repeat(&fitted);
+        let seconds = watch.elapsed().as_secs_f64();
+        if self.json {
+            let mut object = report_json(&fitted.model);
+            object.insert("train".into(), metrics_json(&fitted.train).into());
+            object.extend(test.map(|test| ("test".into(), metrics_json(&test).into())));
+            let rest = [
+                ("bytes", json!(bytes)),
+                ("repeat", json!(repeat)),
+                ("seconds", json!(seconds)),
+            ];
+            object.extend(rest.map(|(key, value)| (key.into(), value)));
+            return console.print_json(object);
+        }
+        let score = |heading, metrics: &Metrics| {
+            line(
+                heading,
+                score_on(&fitted.model, metrics.score(), rows_of(metrics)),
+            )
+        };
+        let mut text = overview(&fitted.model, bytes) + &score("Training", &fitted.train);
+        text.extend(test.map(|test| score("Test", &test)));
+        text += &line(
+            "Saved",
+            format!("{}, after {seconds:.2} s", self.output.display()),
+        );
+        console.print(&(text + &line("Repeat with", repeat)))
+    }
+
+    /// The command that fits the same model, as a shell takes it.
+    fn repeat(&self, fitted: &Fitted) -> String {
+        let (data, output) = (
+            self.training.data.display().to_string(),
+            self.output.display().to_string(),
+        );
+        let words = ["banach".into(), "fit".into(), data, "-o".into(), output];
+        let flags = repeat_flags(&self.training, &fitted.settings, self.max_bytes);
+        words
+            .into_iter()
+            .chain(flags)
+            .map(quoted)
+            .collect::<Vec<_>>()
+            .join(" ")
+    }
+}
+
+fn quoted(word: String) -> String {
+    let plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|letter| letter.is_alphanumeric() || "-_.,/=+:".contains(letter));
+    if plain {
+        word
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,77 @@
+//! One file a command.
+
+mod export;
+mod fit;
+mod inspect;
+mod path;
+mod plot;
+mod predict;
+mod score;
+
+use crate::console::Console;
+use crate::failure::{Failure, Outcome};
+use clap::CommandFactory;
+use std::path::Path;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Fit a model to a file, choosing whatever is not given
+    Fit(Box<fit::Fit>),
+    /// Write a label or value for each row
+    Predict(predict::Predict),
+    /// Measure a model on rows whose targets are known
+    Score(score::Score),
+    /// Show what a model is made of, and its certificate
+    Inspect(inspect::Inspect),
+    /// Show the held-out score against the size of the model
+    Path(Box<path::PathCommand>),
+    /// Draw a model as SVG
+    Plot(plot::PlotCommand),
+    /// Write a model as JSON, C, ONNX or a LIBSVM model
+    Export(export::Export),
+    /// Write a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub fn run(self, console: &mut Console) -> Outcome {
+        match self {
+            Self::Fit(command) => command.run(console),
+            Self::Predict(command) => command.run(console),
+            Self::Score(command) => command.run(console),
+            Self::Inspect(command) => command.run(console),
+            Self::Path(command) => command.run(console),
+            Self::Plot(command) => command.run(console),
+            Self::Export(command) => command.run(console),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(
+                    shell,
+                    &mut crate::Arguments::command(),
+                    "banach",
+                    &mut script,
+                );
+                console.print(&String::from_utf8_lossy(&script))
+            }
+        }
+    }
+}
+
+/// Refuses an output that cannot be written, or that would replace one of the command's inputs.
+fn check_output(output: &Path, inputs: &[&Path]) -> Outcome {
+    let existing = output.canonicalize().ok().filter(|path| path.is_file());
+    if existing.is_some()
+        && inputs
+            .iter()
+            .any(|input| input.canonicalize().ok() == existing)
+    {
+        return Err(Failure::WrongCall(format!(
+            "{} is an input, so it cannot be the output",
+            output.display()
+        )));
+    }
+    Ok(banach_io::check_writable(output)?)
+}

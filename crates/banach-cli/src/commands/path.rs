@@ -1,0 +1,225 @@
+use crate::console::Console;
+use crate::failure::{Failure, Outcome};
+use crate::options::{Session, Training};
+use crate::watch::Watch;
+use crate::wording::{bare_score, line, measure, metrics_json, number, rows_of, shortfall, table};
+use banach_io::export::report_json;
+use banach_models::{Fitted, Metrics, Prepared};
+use serde_json::{Map, Value, json};
+use std::path::PathBuf;
+
+/// The least λ of a default path, as a share of the λ at which the model has no terms.
+const LEAST_SHARE: f64 = 1e-3;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(crate) struct PathCommand {
+    /// Follow these budgets of terms, growing each model from the last
+    #[arg(long, value_name = "K[,K…]", value_delimiter = ',')]
+    terms: Vec<usize>,
+    /// Follow these values of lambda [default: from lambda_max down to a thousandth of it]
+    #[arg(long, value_name = "L[,L…]", value_delimiter = ',')]
+    lambda: Vec<f64>,
+    /// How many values the default path takes
+    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with_all = ["terms", "lambda"], value_parser = clap::value_parser!(u16).range(2..=1000))]
+    steps: u16,
+    /// Draw the scores against the terms
+    #[arg(short, long, value_name = "FILE.svg")]
+    output: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    training: Training,
+}
+
+struct Step {
+    fitted: Fitted,
+    held_out: Option<Metrics>,
+}
+
+/// What was settled before the first step.
+#[derive(Default)]
+struct Start {
+    width: Option<f64>,
+    lambda_max: Option<f64>,
+}
+
+impl PathCommand {
+    pub fn run(&self, console: &mut Console) -> Outcome {
+        let watch = Watch::new(console.quiet);
+        let outcome = self.follow(&watch, console);
+        watch.verdict(outcome)
+    }
+
+    fn follow(&self, watch: &Watch, console: &mut Console) -> Outcome {
+        self.output
+            .iter()
+            .try_for_each(|output| super::check_output(output, &self.training.inputs()))?;
+        if !self.terms.is_empty() && self.lambda.len() > 1 {
+            return Err(Failure::WrongCall(
+                "a path follows several --terms or several --lambda, not both".into(),
+            ));
+        }
+        let mut settings = self.training.settings()?;
+        settings.terms = self.terms.iter().copied().min();
+        // A path along λ has the defaults of a fit with λ given.
+        settings.lambda = self
+            .lambda
+            .first()
+            .copied()
+            .or(self.terms.is_empty().then_some(1.0));
+        let Session { mut prepared, test } = self.training.load(settings, watch, console)?;
+        let (scored_on, rows) = match test {
+            Some(test) => ("test", Some(test)),
+            None if self.training.has_validation() => ("validation", prepared.validation()),
+            None => ("split", prepared.hold_out()),
+        };
+
+        watch.start_fitting();
+        let mut fits = Vec::new();
+        let start = self.fit_all(&mut prepared, watch, &mut |fitted| fits.push(fitted))?;
+        let mut steps = Vec::new();
+        for fitted in fits {
+            shortfall(fitted.model.report())
+                .into_iter()
+                .for_each(|warning| console.warnings.push(warning));
+            let held_out = rows
+                .as_ref()
+                .map(|rows| fitted.model.evaluate_examples(rows))
+                .transpose()?;
+            steps.push(Step { fitted, held_out });
+        }
+        watch.finish();
+
+        let first = steps
+            .first()
+            .ok_or_else(|| Failure::Other("the path ended before its first model".into()))?;
+        if let Some(output) = &self.output {
+            let point = |step: &Step| {
+                (
+                    step.fitted.model.expansion().terms(),
+                    step.fitted.train.score(),
+                    step.held_out.as_ref().map(Metrics::score),
+                )
+            };
+            let figure = crate::plots::of_path(
+                &first.fitted.model,
+                &steps.iter().map(point).collect::<Vec<_>>(),
+            );
+            banach_io::write_atomically(output, figure.to_svg().as_bytes())?;
+        }
+        match self.json {
+            true => console.print_json(as_json(
+                &start,
+                &steps,
+                scored_on,
+                watch.elapsed().as_secs_f64(),
+            )),
+            false => console.print(&as_text(&start, &steps, scored_on)),
+        }
+    }
+
+    fn fit_all(
+        &self,
+        prepared: &mut Prepared<'_>,
+        watch: &Watch,
+        visit: &mut dyn FnMut(Fitted),
+    ) -> Outcome<Start> {
+        if !self.terms.is_empty() {
+            prepared.terms_path(&self.terms, watch, visit)?;
+            return Ok(Start::default());
+        }
+        let mut start = Start {
+            width: prepared.fix_width(),
+            lambda_max: None,
+        };
+        let mut lambdas = self.lambda.clone();
+        if lambdas.is_empty() {
+            let largest = *start.lambda_max.insert(prepared.lambda_max(watch)?);
+            let share = |step: u16| LEAST_SHARE.powf(f64::from(step) / f64::from(self.steps - 1));
+            lambdas.extend((0..self.steps).map(|step| largest * share(step)));
+        }
+        prepared.lambda_path(&lambdas, watch, visit)?;
+        Ok(start)
+    }
+}
+
+fn as_json(start: &Start, steps: &[Step], scored_on: &str, seconds: f64) -> Map<String, Value> {
+    let is_shared = |key: &String| {
+        ["task", "rows", "features", "penalty", "targets", "classes"].contains(&key.as_str())
+    };
+    let entry = |step: &Step| {
+        let mut object = report_json(&step.fitted.model);
+        object.retain(|key, _| !is_shared(key));
+        object.insert("train".into(), metrics_json(&step.fitted.train).into());
+        object.insert(
+            "held_out".into(),
+            json!(step.held_out.as_ref().map(metrics_json)),
+        );
+        object.extend((scored_on == "test").then(|| ("test".into(), object["held_out"].clone())));
+        object
+    };
+    let mut object = report_json(&steps[0].fitted.model);
+    object.retain(|key, _| is_shared(key));
+    let rest = [
+        ("width", json!(start.width)),
+        ("lambda_max", json!(start.lambda_max)),
+        ("scored_on", json!(scored_on)),
+        ("path", steps.iter().map(entry).collect()),
+        ("seconds", json!(seconds)),
+    ];
+    object.extend(rest.map(|(key, value)| (key.into(), value)));
+    object
+}
+
+fn as_text(start: &Start, steps: &[Step], scored_on: &str) -> String {
+    let model = &steps[0].fitted.model;
+    let held_out = match (&steps[0].held_out, scored_on) {
+        (None, _) => "too few to hold any out".into(),
+        (Some(metrics), "split") => format!("{} more held out at random", rows_of(metrics)),
+        (Some(metrics), file) => format!("{} held out in the {file} file", rows_of(metrics)),
+    };
+    let mut text = line(
+        "Rows",
+        format!("{} to train on, and {held_out}", model.report().rows),
+    );
+    text.extend(start.width.map(|width| {
+        line(
+            "Width",
+            format!(
+                "{}, from the data's spread; set it with --width",
+                number(width)
+            ),
+        )
+    }));
+    text.extend(
+        start
+            .lambda_max
+            .map(|largest| line("lambda_max", number(largest))),
+    );
+    let headings = [
+        "lambda",
+        "terms",
+        "status",
+        "gap",
+        &format!("training {}", measure(model)),
+        "held out",
+    ];
+    let mut rows = vec![headings.map(String::from).to_vec()];
+    for Step { fitted, held_out } in steps {
+        let report = fitted.model.report();
+        rows.push(vec![
+            number(report.lambda),
+            fitted.model.expansion().terms().to_string(),
+            report.certificate.status.name().into(),
+            format!("{:.1e}", report.certificate.gap()),
+            bare_score(model, fitted.train.score()),
+            held_out
+                .as_ref()
+                .map(|metrics| bare_score(model, metrics.score()))
+                .unwrap_or_default(),
+        ]);
+    }
+    format!("{text}\n{}", table(&rows))
+}

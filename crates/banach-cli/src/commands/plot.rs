@@ -1,0 +1,35 @@
+use crate::console::Console;
+use crate::failure::Outcome;
+use crate::options::LabelledOptions;
+use banach_io::{model_file, write_atomically};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub(crate) struct PlotCommand {
+    /// The model file
+    model: PathBuf,
+    /// Rows to draw with it, with their targets
+    data: Option<PathBuf>,
+    /// The SVG file to write
+    #[arg(short, long, value_name = "FILE.svg")]
+    output: PathBuf,
+    #[command(flatten)]
+    labelled: LabelledOptions,
+}
+
+impl PlotCommand {
+    pub fn run(&self, console: &mut Console) -> Outcome {
+        let inputs: Vec<&Path> = self
+            .data
+            .iter()
+            .chain([&self.model])
+            .map(PathBuf::as_path)
+            .collect();
+        super::check_output(&self.output, &inputs)?;
+        let model = model_file::load(&self.model)?;
+        let read = |data: &PathBuf| self.labelled.read(data, &model, &mut console.warnings);
+        let figure =
+            crate::plots::of_model(&model, self.data.as_ref().map(read).transpose()?.as_ref())?;
+        Ok(write_atomically(&self.output, figure.to_svg().as_bytes())?)
+    }
+}

@@ -1,0 +1,90 @@
+use crate::console::Console;
+use crate::failure::Outcome;
+use crate::options::LabelledOptions;
+use crate::wording::{metrics_json, number, percent, rows_of, table};
+use banach_io::model_file;
+use banach_models::{Metrics, excerpt};
+use serde_json::json;
+use std::path::PathBuf;
+
+/// A wider confusion matrix than this is unreadable in a terminal. The JSON has it at any size.
+const MOST_CLASSES_SHOWN: usize = 30;
+
+#[derive(clap::Args)]
+pub(crate) struct Score {
+    /// The model file
+    model: PathBuf,
+    /// The rows, with their targets; `-` for standard input
+    data: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    labelled: LabelledOptions,
+}
+
+impl Score {
+    pub fn run(&self, console: &mut Console) -> Outcome {
+        let model = model_file::load(&self.model)?;
+        let metrics = model.evaluate_examples(&self.labelled.read(
+            &self.data,
+            &model,
+            &mut console.warnings,
+        )?)?;
+        let classes = model.classes().map_or(&[][..], |classes| classes.names());
+        if self.json {
+            let mut object = metrics_json(&metrics);
+            if let Metrics::Classes(metrics) = &metrics {
+                object.extend([
+                    ("classes".into(), json!(classes)),
+                    ("confusion".into(), json!(metrics.confusion)),
+                ]);
+            }
+            return console.print_json(object);
+        }
+        let optional = |value: Option<f64>| value.map_or("undefined".into(), number);
+        let measures = match &metrics {
+            Metrics::Classes(m) => [
+                ("Accuracy", percent(m.accuracy)),
+                ("Balanced accuracy", percent(m.balanced_accuracy)),
+                ("AUC", optional(m.auc)),
+            ],
+            Metrics::Values(m) => [
+                ("RMSE", number(m.rmse)),
+                ("MAE", number(m.mae)),
+                ("R²", optional(m.r2)),
+            ],
+        };
+        let rows = [("Rows", rows_of(&metrics).to_string())]
+            .into_iter()
+            .chain(measures);
+        let mut text = table(
+            &rows
+                .map(|(name, value)| vec![name.into(), value])
+                .collect::<Vec<_>>(),
+        );
+        if let (Metrics::Classes(metrics), true) = (&metrics, classes.len() <= MOST_CLASSES_SHOWN) {
+            text += &format!("\n{}", confusion_table(classes, &metrics.confusion));
+        }
+        console.print(&text)
+    }
+}
+
+fn confusion_table(classes: &[String], confusion: &[Vec<usize>]) -> String {
+    let names = || classes.iter().map(|name| excerpt(name));
+    let mut rows = vec![
+        [r"true \ predicted".into()]
+            .into_iter()
+            .chain(names())
+            .collect(),
+    ];
+    for (name, counts) in names().zip(confusion) {
+        rows.push(
+            [name]
+                .into_iter()
+                .chain(counts.iter().map(usize::to_string))
+                .collect(),
+        );
+    }
+    table(&rows)
+}

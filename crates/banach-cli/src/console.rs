@@ -1,0 +1,48 @@
+//! Results go to standard output, and everything else to standard error. Neither ever panics.
+
+use crate::failure::{Failure, Outcome};
+use banach_models::Warnings;
+use serde_json::{Map, Value};
+use std::io::{ErrorKind, Write};
+
+pub(crate) struct Console {
+    pub warnings: Warnings,
+    pub quiet: bool,
+}
+
+impl Console {
+    pub fn new(quiet: bool) -> Self {
+        Self {
+            warnings: Warnings::default(),
+            quiet,
+        }
+    }
+
+    pub fn show_warnings(&mut self) {
+        self.warnings
+            .take()
+            .iter()
+            .for_each(|warning| to_stderr(&format!("warning: {warning}")));
+    }
+
+    pub fn print(&mut self, text: &str) -> Outcome {
+        self.show_warnings();
+        let mut output = std::io::stdout().lock();
+        output
+            .write_all(text.as_bytes())
+            .and_then(|()| output.flush())
+            .map_err(|error| match error.kind() {
+                ErrorKind::BrokenPipe => Failure::ClosedPipe,
+                _ => Failure::Other(format!("standard output: {error}")),
+            })
+    }
+
+    pub fn print_json(&mut self, object: Map<String, Value>) -> Outcome {
+        self.print(&format!("{}\n", Value::Object(object)))
+    }
+}
+
+pub(crate) fn to_stderr(line: &str) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(std::io::stderr(), "{line}");
+}

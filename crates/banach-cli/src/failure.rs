@@ -1,0 +1,52 @@
+//! How a command fails, and the exit status of each way.
+
+use crate::console::to_stderr;
+
+/// The shell's status for a process ended by Ctrl-C.
+pub(crate) const INTERRUPTED: u8 = 130;
+
+#[derive(Debug)]
+pub(crate) enum Failure {
+    WrongCall(String),
+    Interrupted,
+    /// The reader of our output has all that it wants.
+    ClosedPipe,
+    Other(String),
+}
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+impl Failure {
+    /// Tells the user, and returns the exit status.
+    pub fn report(&self) -> u8 {
+        if let Self::WrongCall(message) | Self::Other(message) = self {
+            to_stderr(&format!("error: {message}"));
+        }
+        match self {
+            Self::ClosedPipe => 0,
+            Self::Other(_) => 1,
+            Self::WrongCall(_) => 2,
+            Self::Interrupted => INTERRUPTED,
+        }
+    }
+
+    fn new(error: impl ToString, is_wrong_call: bool) -> Self {
+        if is_wrong_call {
+            Self::WrongCall(error.to_string())
+        } else {
+            Self::Other(error.to_string())
+        }
+    }
+}
+
+impl From<banach_io::Error> for Failure {
+    fn from(error: banach_io::Error) -> Self {
+        Self::new(&error, error.is_wrong_call())
+    }
+}
+
+impl From<banach_models::Error> for Failure {
+    fn from(error: banach_models::Error) -> Self {
+        Self::new(&error, error.is_wrong_call())
+    }
+}

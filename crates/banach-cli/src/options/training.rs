@@ -1,0 +1,184 @@
+//! The options that `fit` and `path` share, and the reading that they call for.
+
+use super::model::ModelOptions;
+use super::{TextOptions, one_of};
+use crate::console::Console;
+use crate::failure::{Failure, Outcome};
+use crate::watch::Watch;
+use banach_io::{DataFile, ReadOptions, model_file};
+use banach_models::train::{Settings, TrainError};
+use banach_models::{ClassWeight, Estimator, Examples, Missing, Prepared, Scaling, Task};
+use std::path::{Path, PathBuf};
+
+pub(super) const TASKS: [(&str, Task); 2] =
+    [("classify", Task::Classify), ("regress", Task::Regress)];
+pub(super) const SCALINGS: [(&str, Scaling); 3] = [
+    ("auto", Scaling::Auto),
+    ("standard", Scaling::Standard),
+    ("none", Scaling::None),
+];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Data")]
+pub(crate) struct Training {
+    /// CSV or other delimited text, LIBSVM, IDX or NumPy; gzipped or not; `-` for standard input
+    #[arg(help_heading = "Arguments")]
+    pub data: PathBuf,
+    /// The column to predict, by name or position from 1; repeat for several [default: the last]
+    #[arg(long, value_name = "COLUMN")]
+    pub(super) target: Vec<String>,
+    /// The targets of an IDX or NumPy file
+    #[arg(long, value_name = "FILE")]
+    pub(super) labels: Option<PathBuf>,
+    /// Rows to report a score on, which choose nothing
+    #[arg(long, value_name = "DATA")]
+    test: Option<PathBuf>,
+    /// The targets of the test rows
+    #[arg(long, value_name = "FILE", requires = "test")]
+    test_labels: Option<PathBuf>,
+    /// Rows to choose settings on, in place of a random split
+    #[arg(long, value_name = "DATA")]
+    pub(super) validation: Option<PathBuf>,
+    /// The targets of the validation rows
+    #[arg(long, value_name = "FILE", requires = "validation")]
+    pub(super) validation_labels: Option<PathBuf>,
+    /// Keep rows that share this column's value on one side of every split
+    #[arg(long, value_name = "COLUMN")]
+    pub(super) group: Option<String>,
+    /// Leave a column out; repeat for several
+    #[arg(long, value_name = "COLUMN")]
+    pub(super) ignore: Vec<String>,
+    /// Read a column as categories, even numbers and `NA`; repeat for several
+    #[arg(long, value_name = "COLUMN")]
+    pub(super) categorical: Vec<String>,
+    /// Weigh each row's loss by this column
+    #[arg(long, value_name = "COLUMN")]
+    pub(super) weights: Option<String>,
+    /// Give every class the same total weight
+    #[arg(long, ignore_case = true, value_parser = one_of([("balanced", true), ("uniform", false)]))]
+    pub(super) class_weight: Option<bool>,
+    /// [default: classify text, two values, or at most 20 whole numbers]
+    #[arg(long, ignore_case = true, value_parser = one_of(TASKS))]
+    pub(super) task: Option<Task>,
+    /// Refuse a missing cell, drop its row, or fill in the mean or commonest category
+    #[arg(long, default_value = "error", ignore_case = true, value_parser = one_of(Missing::ALL.iter().map(|&policy| (policy.name(), policy))))]
+    pub(super) missing: Missing,
+    /// Scaling of the inputs; auto is none if all lie in [-1, 1], and otherwise standard
+    #[arg(long, default_value = "auto", ignore_case = true, value_parser = one_of(SCALINGS))]
+    pub(super) scale: Scaling,
+    /// Start from an earlier model of the same columns
+    #[arg(long, value_name = "MODEL")]
+    pub(super) warm_start: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelOptions,
+    #[command(flatten)]
+    pub(super) text: TextOptions,
+}
+
+/// Every file of a fit, read and checked.
+pub(crate) struct Session {
+    pub prepared: Prepared<'static>,
+    pub test: Option<Examples<'static>>,
+}
+
+impl Training {
+    pub fn settings(&self) -> Outcome<Settings> {
+        self.model.settings()
+    }
+
+    pub fn has_validation(&self) -> bool {
+        self.validation.is_some()
+    }
+
+    /// The data files, which no output may replace.
+    pub fn inputs(&self) -> Vec<&Path> {
+        let others = [
+            &self.labels,
+            &self.test,
+            &self.test_labels,
+            &self.validation,
+            &self.validation_labels,
+        ];
+        others
+            .into_iter()
+            .flatten()
+            .chain([&self.data])
+            .map(PathBuf::as_path)
+            .collect()
+    }
+
+    /// Reads every file before any long work, so that a fault in one costs nothing.
+    pub fn load(
+        &self,
+        settings: Settings,
+        watch: &Watch,
+        console: &mut Console,
+    ) -> Outcome<Session> {
+        // What is senseless even for classes is refused before a large file is read.
+        settings
+            .check(true)
+            .map_err(|refusal: TrainError| banach_models::Error::from(refusal))?;
+        if self
+            .inputs()
+            .iter()
+            .filter(|path| **path == Path::new("-"))
+            .count()
+            > 1
+        {
+            return Err(Failure::WrongCall(
+                "only one file can come from standard input".into(),
+            ));
+        }
+        let warnings = &mut console.warnings;
+        let estimator = self.estimator(settings)?;
+        let dataset = DataFile::open(&self.data, &self.column_options())?.read(warnings)?;
+        let mut prepared = estimator.prepare(dataset, warnings)?;
+
+        let schema = prepared.preprocessing().schema().clone();
+        let mut read = |path: &Option<PathBuf>, labels: &Option<PathBuf>| {
+            let options = self.text.read_options(labels.as_deref());
+            path.as_ref()
+                .map(|path| DataFile::open(path, &options)?.read_for(&schema, warnings))
+                .transpose()
+        };
+        let (validation, test) = (
+            read(&self.validation, &self.validation_labels)?,
+            read(&self.test, &self.test_labels)?,
+        );
+        if let Some(validation) = validation {
+            prepared = prepared.with_validation(validation, warnings)?;
+        }
+        let test = test
+            .map(|test| Examples::new(prepared.preprocessing(), test, warnings))
+            .transpose()?;
+
+        let limit = &mut prepared.settings_mut().time_limit;
+        *limit = limit.map(|limit| limit.saturating_sub(watch.elapsed()));
+        watch.pause(|| console.show_warnings());
+        Ok(Session { prepared, test })
+    }
+
+    fn column_options(&self) -> ReadOptions {
+        let mut options = self.text.read_options(self.labels.as_deref());
+        options = self.target.iter().fold(options, ReadOptions::target);
+        options = self.ignore.iter().fold(options, ReadOptions::ignore);
+        options = self
+            .categorical
+            .iter()
+            .fold(options, ReadOptions::categorical);
+        options = self.weights.iter().fold(options, ReadOptions::weights);
+        self.group.iter().fold(options, ReadOptions::group)
+    }
+
+    fn estimator(&self, settings: Settings) -> Outcome<Estimator> {
+        let mut estimator = Estimator::new(settings)
+            .scaling(self.scale)
+            .missing(self.missing);
+        estimator = self.task.into_iter().fold(estimator, Estimator::task);
+        if self.class_weight == Some(true) {
+            estimator = estimator.class_weight(ClassWeight::Balanced);
+        }
+        let earlier = self.warm_start.as_ref().map(model_file::load).transpose()?;
+        Ok(earlier.into_iter().fold(estimator, Estimator::warm_start))
+    }
+}

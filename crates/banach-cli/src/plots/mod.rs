@@ -1,0 +1,135 @@
+//! The picture that suits a model.
+
+mod space;
+mod summary;
+
+use crate::failure::Outcome;
+use crate::wording::{bare_score, count, measure, number};
+use banach_kernels::Kernel;
+use banach_models::train::top_class;
+use banach_models::{Examples, Model, excerpt};
+use banach_plot::{Figure, Images, Panel, Plot, Series};
+
+/// More points than this only make a file heavy and a picture black.
+const MOST_POINTS: usize = 2000;
+const MOST_PICTURES: usize = 40;
+
+/// The fit itself in one or two dimensions, centres as pictures for images, and otherwise how the
+/// predictions compare with the truth, or without rows, what the model is made of.
+pub(crate) fn of_model(model: &Model, examples: Option<&Examples<'_>>) -> Outcome<Figure> {
+    let (schema, expansion) = (model.schema(), model.expansion());
+    let mut panels: Vec<Panel> = Vec::new();
+    if schema.inputs <= 2 && schema.categories.is_empty() {
+        panels.extend(space::plots(model, examples)?.into_iter().map(Panel::from));
+    } else {
+        let has_pictures = expansion.terms() > 0 && !expansion.kernels().contains(&Kernel::LINEAR);
+        let image = schema.layout.image.filter(|_| has_pictures);
+        panels.extend(image.map(|size| pictures(model, size).into()));
+        match examples {
+            Some(examples) => panels.extend(
+                summary::against_truth(model, examples)?
+                    .into_iter()
+                    .map(Panel::from),
+            ),
+            None if image.is_none() => {
+                panels.extend(summary::make_up(model).into_iter().map(Panel::from))
+            }
+            None => {}
+        }
+    }
+    let targets: Vec<String> = schema.targets.iter().map(|name| excerpt(name)).collect();
+    let mut title = format!(
+        "{} from {}",
+        targets.join(", "),
+        count(expansion.terms(), "term")
+    );
+    if let Some(examples) = examples {
+        title += &format!(
+            ": {} {}",
+            measure(model),
+            bare_score(model, model.evaluate_examples(examples)?.score())
+        );
+    }
+    let (width, height) = if panels.len() == 1 {
+        (720, 520)
+    } else {
+        (540, 460)
+    };
+    Ok(Figure::grid(panels.len().min(2), panels)
+        .panel_size(width, height)
+        .title(title))
+}
+
+/// Scores against terms. Each step is (terms, training score, held-out score).
+pub(crate) fn of_path(model: &Model, steps: &[(usize, f64, Option<f64>)]) -> Figure {
+    let (factor, unit) = if model.classes().is_some() {
+        (100.0, ", %")
+    } else {
+        (1.0, "")
+    };
+    let train = steps.iter().map(|step| (step.0 as f64, factor * step.1));
+    let held_out: Vec<_> = steps
+        .iter()
+        .filter_map(|step| Some((step.0 as f64, factor * step.2?)))
+        .collect();
+    let mut plot = Plot::new()
+        .title("Score against size")
+        .x_label("terms")
+        .y_label(format!("{}{unit}", measure(model)))
+        .log_x();
+    if !held_out.is_empty() {
+        plot = plot.series(Series::line(held_out).with_markers().label("held out"));
+    }
+    Figure::new(
+        plot.series(
+            Series::line(train)
+                .with_markers()
+                .dashed()
+                .label("training"),
+        ),
+    )
+}
+
+/// Up to [`MOST_POINTS`] of `rows` rows, evenly spread.
+fn shown_rows(rows: usize) -> impl Iterator<Item = usize> + Clone {
+    let shown = rows.min(MOST_POINTS);
+    (0..shown).map(move |index| index * rows / shown)
+}
+
+/// The terms, heaviest first.
+fn by_weight(model: &Model) -> Vec<(usize, f64)> {
+    let mut terms: Vec<_> = model
+        .expansion()
+        .weights()
+        .row_iter()
+        .map(|row| row.norm_l2())
+        .enumerate()
+        .collect();
+    terms.sort_by(|a, b| b.1.total_cmp(&a.1));
+    terms
+}
+
+/// The heaviest centres, each with the class that it speaks for, or its weight.
+fn pictures(model: &Model, (height, width): (usize, usize)) -> Images {
+    let expansion = model.expansion();
+    let title = match expansion.terms() {
+        ..=MOST_PICTURES => "Centres, heaviest first".into(),
+        _ => format!("The {MOST_PICTURES} heaviest centres"),
+    };
+    let mut images = Images::new(width, height).title(title);
+    let mut pixels = vec![0.0; expansion.features()];
+    for (term, _) in by_weight(model).into_iter().take(MOST_PICTURES) {
+        expansion.centres().row(term).write_to(&mut pixels);
+        let weights = expansion.weights().row(term);
+        let caption = match model.classes() {
+            Some(classes) => excerpt(&classes.names()[top_class(weights.iter().copied())]),
+            None => number(weights[0]),
+        };
+        let unscaled = pixels
+            .iter()
+            .enumerate()
+            .map(|(feature, &value)| model.preprocessing().unscaled(feature, value));
+        images = images.image(unscaled, caption);
+    }
+    images
+}

@@ -1,0 +1,275 @@
+//! A model of one or two inputs, drawn over them in their own units.
+
+use super::shown_rows;
+use crate::failure::Outcome;
+use crate::wording::{number, width_of};
+use banach_kernels::{Kernel, Rows};
+use banach_models::{Error, Examples, Model, Truth, excerpt};
+use banach_plot::{Cells, Colour, Marker, Plot, Series};
+use faer::Mat;
+
+const CURVE_POINTS: usize = 600;
+const CELLS_A_SIDE: usize = 160;
+/// The margin around the points, as a share of their span.
+const MARGIN: f64 = 0.05;
+const MOST_OUTPUTS: usize = 6;
+const INK: Colour = Colour(20, 20, 20);
+
+/// One plot for a classifier, and otherwise one a target.
+pub(super) fn plots(model: &Model, examples: Option<&Examples<'_>>) -> Outcome<Vec<Plot>> {
+    let scene = Scene::new(model, examples)?;
+    let count = if model.classes().is_some() {
+        1
+    } else {
+        model.schema().outputs().min(MOST_OUTPUTS)
+    };
+    let draw = |output| {
+        if scene.ranges.len() == 1 {
+            scene.curve(output)
+        } else {
+            scene.map(output)
+        }
+    };
+    (0..count).map(draw).collect()
+}
+
+struct Scene<'a> {
+    model: &'a Model,
+    examples: Option<&'a Examples<'a>>,
+    /// Unscaled, with 0 for a second coordinate that there is not.
+    centres: Vec<(f64, f64)>,
+    ranges: Vec<(f64, f64)>,
+    /// Even steps along each input, the first changing fastest, and the scores there.
+    steps: Vec<Vec<f64>>,
+    scores: Mat<f64>,
+}
+
+fn unscaled(model: &Model, rows: &Rows<'_>, row: usize) -> (f64, f64) {
+    let mut point = [0.0; 2];
+    rows.row(row).write_to(&mut point[..rows.features()]);
+    let second = if rows.features() == 2 {
+        model.preprocessing().unscaled(1, point[1])
+    } else {
+        0.0
+    };
+    (model.preprocessing().unscaled(0, point[0]), second)
+}
+
+/// The span of the rows, or without rows, of the centres and a width around them.
+fn range(model: &Model, examples: Option<&Examples<'_>>, feature: usize) -> (f64, f64) {
+    let expansion = model.expansion();
+    let rows = examples
+        .map_or(expansion.centres(), Examples::rows)
+        .to_dense();
+    let values = || {
+        rows.values()
+            .iter()
+            .skip(feature)
+            .step_by(rows.features())
+            .copied()
+    };
+    let [low, high] = [f64::min, f64::max].map(|pick| values().reduce(pick).unwrap_or(0.0));
+    let stretch = expansion
+        .feature_scales()
+        .map_or(1.0, |scales| scales[feature]);
+    let reach = expansion
+        .kernels()
+        .iter()
+        .filter_map(width_of)
+        .reduce(f64::min)
+        .map(|width| width / stretch);
+    let margin = match examples {
+        Some(_) if high > low => MARGIN * (high - low),
+        _ => reach.filter(|reach| reach.is_finite()).unwrap_or(2.0),
+    };
+    (
+        model.preprocessing().unscaled(feature, low - margin),
+        model.preprocessing().unscaled(feature, high + margin),
+    )
+}
+
+impl<'a> Scene<'a> {
+    fn new(model: &'a Model, examples: Option<&'a Examples<'a>>) -> Result<Self, Error> {
+        let (expansion, features) = (model.expansion(), model.expansion().features());
+        let has_centres = !expansion.kernels().contains(&Kernel::LINEAR);
+        let centres = (0..expansion.terms())
+            .filter(|_| has_centres)
+            .map(|term| unscaled(model, expansion.centres(), term));
+        let ranges: Vec<_> = (0..features)
+            .map(|feature| range(model, examples, feature))
+            .collect();
+        let side = if features == 1 {
+            CURVE_POINTS
+        } else {
+            CELLS_A_SIDE
+        };
+        let along = |&(low, high): &(f64, f64)| {
+            (0..side)
+                .map(|step| low + (high - low) * (step as f64 + 0.5) / side as f64)
+                .collect()
+        };
+        let steps: Vec<Vec<f64>> = ranges.iter().map(along).collect();
+        let points = side.pow(features as u32);
+        let coordinate = |at: usize| {
+            let (point, feature) = (at / features, at % features);
+            model.preprocessing().scaled(
+                feature,
+                steps[feature][point / side.pow(feature as u32) % side],
+            )
+        };
+        let grid = Rows::dense(
+            points,
+            features,
+            (0..points * features).map(coordinate).collect::<Vec<_>>(),
+        )?;
+        Ok(Self {
+            model,
+            examples,
+            centres: centres.collect(),
+            ranges,
+            scores: expansion.scores(&grid)?,
+            steps,
+        })
+    }
+
+    fn axes(&self) -> Plot {
+        Plot::new()
+            .x_label(excerpt(&self.model.schema().input_name(0)))
+            .x_range(self.ranges[0].0, self.ranges[0].1)
+    }
+
+    /// The rows of each class, or with no class given, all of them; each with its index.
+    fn rows(&self, class: Option<usize>) -> Vec<(usize, (f64, f64))> {
+        let Some(examples) = self.examples else {
+            return Vec::new();
+        };
+        let belongs = |row: &usize| !matches!(examples.truth(), Truth::Classes(labels) if labels[*row] != class);
+        shown_rows(examples.rows().len())
+            .filter(belongs)
+            .map(|row| (row, unscaled(self.model, examples.rows(), row)))
+            .collect()
+    }
+
+    fn target(&self, row: usize, output: usize) -> f64 {
+        match self.examples.map(Examples::truth) {
+            Some(Truth::Values(values)) => values[row * self.scores.ncols() + output],
+            _ => f64::NAN,
+        }
+    }
+
+    fn with_centres(&self, plot: Plot, centres: Vec<(f64, f64)>) -> Plot {
+        let radius = if centres.len() > 100 { 3.0 } else { 5.5 };
+        if centres.is_empty() {
+            plot
+        } else {
+            plot.series(
+                Series::scatter(centres)
+                    .marker(Marker::Ring)
+                    .radius(radius)
+                    .colour(INK)
+                    .label("centres"),
+            )
+        }
+    }
+
+    fn curve(&self, output: usize) -> Outcome<Plot> {
+        let xs = &self.steps[0];
+        let line = |values: &Mat<f64>, column: usize| {
+            Series::line(xs.iter().copied().zip(values.col(column).iter().copied()))
+        };
+        let Some(classes) = self.model.classes() else {
+            let mut plot = self
+                .axes()
+                .y_label(excerpt(&self.model.schema().targets[output]));
+            let rows = self
+                .rows(None)
+                .into_iter()
+                .map(|(row, point)| (point.0, self.target(row, output)));
+            if self.examples.is_some() {
+                plot = plot.series(
+                    Series::scatter(rows)
+                        .radius(2.2)
+                        .colour(Colour(150, 150, 150))
+                        .label("rows"),
+                );
+            }
+            let on_curve = |&(x, _): &(f64, f64)| {
+                (
+                    x,
+                    self.scores[(
+                        xs.partition_point(|&step| step < x).min(xs.len() - 1),
+                        output,
+                    )],
+                )
+            };
+            plot = plot.series(
+                line(&self.scores, output)
+                    .colour(Colour::nth(0))
+                    .label("model"),
+            );
+            return Ok(self.with_centres(plot, self.centres.iter().map(on_curve).collect()));
+        };
+        let probabilities = self.model.probabilities(self.scores.as_ref())?;
+        let mut plot = self.axes().y_label("probability");
+        for (class, name) in classes.names().iter().enumerate() {
+            let rug = self
+                .rows(Some(class))
+                .into_iter()
+                .map(|(_, point)| (point.0, -0.04 * (class + 1) as f64));
+            plot = plot.series(
+                line(&probabilities, class)
+                    .colour(Colour::nth(class))
+                    .label(excerpt(name)),
+            );
+            plot = plot.series(Series::scatter(rug).radius(2.0).colour(Colour::nth(class)));
+        }
+        Ok(self.with_centres(
+            plot,
+            self.centres.iter().map(|centre| (centre.0, 1.05)).collect(),
+        ))
+    }
+
+    fn map(&self, output: usize) -> Outcome<Plot> {
+        let (x, y) = (self.ranges[0], self.ranges[1]);
+        let mut plot = self
+            .axes()
+            .y_label(excerpt(&self.model.schema().input_name(1)))
+            .y_range(y.0, y.1);
+        let points = |class| Series::scatter(self.rows(class).into_iter().map(|(_, point)| point));
+        if let Some(classes) = self.model.classes() {
+            let regions = self.model.predicted_classes(self.scores.as_ref())?;
+            plot = plot.cells(Cells::classes(CELLS_A_SIDE, regions).over(x, y));
+            for (class, name) in classes.names().iter().enumerate() {
+                plot = plot.series(
+                    points(Some(class))
+                        .radius(2.0)
+                        .colour(Colour::nth(class))
+                        .label(excerpt(name)),
+                );
+            }
+        } else {
+            let scores = self.scores.col(output);
+            let (low, high) = (scores.min().unwrap_or(0.0), scores.max().unwrap_or(0.0));
+            let centred: Vec<f64> = scores
+                .iter()
+                .map(|score| score - f64::midpoint(low, high))
+                .collect();
+            let name = excerpt(&self.model.schema().targets[output]);
+            plot = plot.title(format!(
+                "{name}: from {} (orange) to {} (blue)",
+                number(low),
+                number(high)
+            ));
+            plot = plot.cells(Cells::values(CELLS_A_SIDE, &centred).over(x, y));
+            if self.examples.is_some() {
+                plot = plot.series(
+                    points(None)
+                        .radius(1.3)
+                        .colour(Colour(90, 90, 90))
+                        .label("rows"),
+                );
+            }
+        }
+        Ok(self.with_centres(plot, self.centres.clone()))
+    }
+}

@@ -1,0 +1,142 @@
+//! Shows a fit's progress, and stops it at Ctrl-C.
+
+use crate::console::to_stderr;
+use crate::failure::{Failure, INTERRUPTED, Outcome};
+use crate::wording::count;
+use banach_optim::{Observer, Progress, Status};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+/// Whether there is a fit that can end early with something to save.
+static FITTING: AtomicBool = AtomicBool::new(false);
+static STOP_ASKED: AtomicBool = AtomicBool::new(false);
+
+/// How often a log, which has no bar, gets a line.
+const LOG_INTERVAL: Duration = Duration::from_secs(2);
+
+/// The first Ctrl-C of a fit asks it to stop. Any other ends the process at once.
+pub(crate) fn catch_interrupts() {
+    // This fails only if an earlier run in this process has installed the same handler.
+    let _ = ctrlc::set_handler(|| {
+        if !FITTING.load(SeqCst) || STOP_ASKED.swap(true, SeqCst) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    });
+}
+
+pub(crate) struct Watch {
+    bar: ProgressBar,
+    started: Instant,
+    /// When the next line is due, if progress goes to a log.
+    next_line: Option<Mutex<Duration>>,
+}
+
+impl Watch {
+    /// Starts with the reading of a file.
+    pub fn new(quiet: bool) -> Self {
+        let bar = if quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new_spinner()
+        };
+        bar.set_style(style(false));
+        bar.set_message("reading");
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        let next_line = (!quiet && bar.is_hidden()).then(|| Mutex::new(LOG_INTERVAL));
+        Self {
+            bar,
+            started: Instant::now(),
+            next_line,
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// From here on, Ctrl-C stops the solver and not the process.
+    pub fn start_fitting(&self) {
+        self.bar.set_message("fitting");
+        STOP_ASKED.store(false, SeqCst);
+        FITTING.store(true, SeqCst);
+    }
+
+    /// Clears the bar while `print` writes.
+    pub fn pause<T>(&self, print: impl FnOnce() -> T) -> T {
+        self.bar.suspend(print)
+    }
+
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    /// What became of a command that ran under this watch: Ctrl-C outranks whatever it caused.
+    pub fn verdict(self, outcome: Outcome) -> Outcome {
+        self.finish();
+        FITTING.store(false, SeqCst);
+        if !STOP_ASKED.swap(false, SeqCst) {
+            return outcome;
+        }
+        outcome.unwrap_or_else(|failure| _ = failure.report());
+        Err(Failure::Interrupted)
+    }
+}
+
+fn style(has_length: bool) -> ProgressStyle {
+    let template = if has_length {
+        "{elapsed:>4} [{bar:24}] {wide_msg}"
+    } else {
+        "{elapsed:>4} {spinner} {wide_msg}"
+    };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner());
+    style.progress_chars("=> ")
+}
+
+impl Observer for Watch {
+    fn progress(&self, progress: &Progress<'_>) {
+        let describe = || {
+            let steps = progress
+                .steps
+                .map(|steps| format!(" of {steps}"))
+                .unwrap_or_default();
+            let terms = progress
+                .terms
+                .map(|terms| format!(", {}", count(terms, "term")))
+                .unwrap_or_default();
+            let gap = progress
+                .gap
+                .map(|gap| format!(", gap {gap:.1e}"))
+                .unwrap_or_default();
+            format!(
+                "{}: step {}{steps}{terms}{gap}",
+                progress.stage, progress.step
+            )
+        };
+        if let Some(mut due) = self.next_line.as_ref().and_then(|due| due.try_lock().ok()) {
+            if self.elapsed() >= *due {
+                *due = self.elapsed() + LOG_INTERVAL;
+                to_stderr(&format!("{:>4}s {}", self.elapsed().as_secs(), describe()));
+            }
+        } else if !self.bar.is_hidden() {
+            let length = progress.steps.map(|steps| steps as u64);
+            if length != self.bar.length() {
+                self.bar.set_style(style(length.is_some()));
+                length.map_or_else(
+                    || self.bar.unset_length(),
+                    |length| self.bar.set_length(length),
+                );
+            }
+            self.bar.set_position(progress.step as u64);
+            self.bar.set_message(describe());
+        }
+    }
+
+    fn stop(&self) -> Option<Status> {
+        STOP_ASKED.load(SeqCst).then_some(Status::Interrupted)
+    }
+}

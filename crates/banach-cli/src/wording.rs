@@ -1,0 +1,254 @@
+//! Models and scores in plain words and in JSON.
+
+use banach_io::export::kernel_json;
+use banach_kernels::Kernel;
+use banach_models::train::Scope;
+use banach_models::{Metrics, Model, Report, excerpt};
+use banach_optim::Status;
+use serde_json::{Map, Value, json};
+
+/// Four significant digits, with an exponent only where needed.
+pub(crate) fn number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    if rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs()) {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
+    }
+}
+
+pub(crate) fn count(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
+}
+
+/// An accuracy or an RMSE, without its name.
+pub(crate) fn bare_score(model: &Model, score: f64) -> String {
+    if model.classes().is_some() {
+        percent(score)
+    } else {
+        number(score)
+    }
+}
+
+pub(crate) fn measure(model: &Model) -> &'static str {
+    if model.classes().is_some() {
+        "accuracy"
+    } else {
+        "RMSE"
+    }
+}
+
+pub(crate) fn score_on(model: &Model, score: f64, rows: usize) -> String {
+    format!(
+        "{} {} on {}",
+        measure(model),
+        bare_score(model, score),
+        count(rows, "row")
+    )
+}
+
+/// One line of a report, with its heading in the margin.
+pub(crate) fn line(heading: &str, text: impl std::fmt::Display) -> String {
+    format!("{heading:<13}{text}\n")
+}
+
+/// Rows of cells as aligned columns: the first to the left, and the rest to the right.
+pub(crate) fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let cell = |(column, (text, &width)): (usize, (&String, &usize))| match column {
+        0 => format!("{text:<width$}"),
+        _ => format!("  {text:>width$}"),
+    };
+    rows.iter()
+        .map(|row| {
+            row.iter()
+                .zip(&widths)
+                .enumerate()
+                .map(cell)
+                .collect::<String>()
+                + "\n"
+        })
+        .collect()
+}
+
+/// A kernel's name and parameters, but for its width.
+pub(crate) fn kernel_name(kernel: &Kernel) -> String {
+    let object = kernel_json(kernel);
+    let shown = object
+        .iter()
+        .filter(|(key, _)| !["kernel", "width", "gamma"].contains(&key.as_str()));
+    let parameters: Vec<String> = shown.map(|(key, value)| format!("{key} {value}")).collect();
+    let name = object["kernel"].as_str().unwrap_or_default();
+    if parameters.is_empty() {
+        name.into()
+    } else {
+        format!("{name} ({})", parameters.join(", "))
+    }
+}
+
+pub(crate) fn width_of(kernel: &Kernel) -> Option<f64> {
+    kernel_json(kernel).get("width").and_then(Value::as_f64)
+}
+
+/// `0.5`, or `0.2 to 3`, or nothing for kernels without a width.
+pub(crate) fn width_range<'k>(kernels: impl Iterator<Item = &'k Kernel>) -> Option<String> {
+    let widths: Vec<f64> = kernels.filter_map(width_of).collect();
+    let [least, greatest] =
+        [f64::min, f64::max].map(|pick| widths.iter().copied().reduce(pick).map(number));
+    if least == greatest {
+        least
+    } else {
+        Some(format!("{} to {}", least?, greatest?))
+    }
+}
+
+/// The lines that `fit` and `inspect` share: what the model is, and how it was chosen.
+pub(crate) fn overview(model: &Model, bytes: usize) -> String {
+    let (schema, expansion, report) = (model.schema(), model.expansion(), model.report());
+    let targets: Vec<String> = schema
+        .targets
+        .iter()
+        .map(|name| format!("`{}`", excerpt(name)))
+        .collect();
+    let task = match model.classes() {
+        Some(classes) => format!(
+            "classify {} ({} classes)",
+            targets.join(", "),
+            classes.len()
+        ),
+        None => format!("regress {}", targets.join(", ")),
+    };
+    let scaling = if model.preprocessing().scaling().is_some() {
+        "standardised"
+    } else {
+        "unscaled"
+    };
+    let features = count(expansion.features(), &format!("{scaling} feature"));
+    let mut text = line(
+        "Task",
+        format!("{task} from {features}, on {}", count(report.rows, "row")),
+    );
+
+    let distinct: Vec<Kernel> = model
+        .kernel_shares()
+        .iter()
+        .map(|share| share.kernel)
+        .collect();
+    let mut names: Vec<String> = distinct.iter().map(kernel_name).collect();
+    names.sort();
+    names.dedup();
+    let mut parts = vec![format!(
+        "{} in {bytes} bytes",
+        count(expansion.terms(), "term")
+    )];
+    parts.push(if names.is_empty() {
+        "a constant".into()
+    } else {
+        format!("{} kernel", names.join(" and "))
+    });
+    parts.extend(width_range(distinct.iter()).map(|range| format!("width {range}")));
+    parts.extend(
+        expansion
+            .feature_scales()
+            .map(|_| "with a learned scale for each feature".into()),
+    );
+    text += &line("Model", parts.join(", "));
+
+    let (loss, penalty, lambda) = (
+        report.loss.name(),
+        report.penalty.name(),
+        number(report.lambda),
+    );
+    text += &line(
+        "Objective",
+        format!("{loss} loss, {penalty} penalty, lambda {lambda}"),
+    );
+    text += &line("Certificate", certificate(report));
+    if let Some(held) = report.held_out {
+        let constant = bare_score(model, held.constant_score);
+        text += &line(
+            "Held out",
+            format!(
+                "{}; a constant model gets {constant}",
+                score_on(model, held.score, held.rows)
+            ),
+        );
+    }
+    text
+}
+
+fn certificate(report: &Report) -> String {
+    let covered = match report.scope {
+        Scope::Features => "all linear models",
+        Scope::Data => "all models with centres on the training rows",
+        Scope::Grid => "all models with centres on the grid",
+        Scope::Space => "all models with centres anywhere",
+        _ => "all weights on these centres",
+    };
+    let certificate = report.certificate;
+    let (status, objective) = (certificate.status.name(), number(certificate.objective));
+    let caveat = match (report.scope, report.peak_ratio) {
+        (Scope::ChosenCentres, Some(ratio)) => format!(
+            "; other centres may do better (highest |η|/λ found: {})",
+            number(ratio)
+        ),
+        (Scope::ChosenCentres, None) => "; other centres may do better".into(),
+        _ => String::new(),
+    };
+    format!(
+        "{status}: objective {objective}, gap {:.1e} over {covered}{caveat}",
+        certificate.gap()
+    )
+}
+
+/// Why a fit that ended like this is not all that was asked for.
+pub(crate) fn shortfall(report: &Report) -> Option<String> {
+    let reason = match report.certificate.status {
+        Status::Optimal | Status::Local => return None,
+        Status::Stalled => "rounding stopped the fit short of --tol",
+        Status::IterationLimit => "the fit reached its limit of iterations",
+        Status::TimeLimit => "the fit reached its time limit",
+        _ => "the fit was interrupted",
+    };
+    Some(format!(
+        "{reason}, at a gap of {:.1e}; the model is the best so far",
+        report.certificate.gap()
+    ))
+}
+
+pub(crate) fn rows_of(metrics: &Metrics) -> usize {
+    match metrics {
+        Metrics::Classes(metrics) => metrics.rows,
+        Metrics::Values(metrics) => metrics.rows,
+    }
+}
+
+pub(crate) fn metrics_json(metrics: &Metrics) -> Map<String, Value> {
+    let measures = match metrics {
+        Metrics::Classes(m) => [
+            ("accuracy", json!(m.accuracy)),
+            ("balanced_accuracy", json!(m.balanced_accuracy)),
+            ("auc", json!(m.auc)),
+        ],
+        Metrics::Values(m) => [
+            ("rmse", json!(m.rmse)),
+            ("mae", json!(m.mae)),
+            ("r2", json!(m.r2)),
+        ],
+    };
+    measures
+        .into_iter()
+        .chain([("rows", json!(rows_of(metrics)))])
+        .map(|(key, value)| (key.into(), value))
+        .collect()
+}
