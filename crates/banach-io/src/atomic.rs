@@ -37,6 +37,14 @@ fn stage(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let destination = match &existing {
         Some(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
         Some(found) if !found.is_file() => return Ok(None),
+        // These name a file that the shell holds open, so a rename would cut it off.
+        Some(_)
+            if ["/dev/stdout", "/dev/stderr", "/dev/fd"]
+                .iter()
+                .any(|open| path.starts_with(open)) =>
+        {
+            return Ok(None);
+        }
         // Replace what a link points to, not the link.
         Some(_) => fs::canonicalize(path)?,
         None => std::path::absolute(path)?,

@@ -3,9 +3,9 @@
 use super::{Fitted, Prepared};
 use crate::error::{Error, Result};
 use crate::table::Table;
-use crate::train::{self, Settings};
-use crate::{Examples, Summary, cross_validation};
-use banach_optim::{Observer, Penalty, TimeLimit};
+use crate::train::{self, Settings, TrainError, Trained};
+use crate::{Examples, Summary, cross_validation, free};
+use banach_optim::{Observer, Penalty};
 
 /// One row in this many is held out to score a path.
 const HELD_OUT_ONE_IN: usize = 5;
@@ -54,18 +54,9 @@ impl Prepared<'_> {
     ) -> Result<()> {
         let mut lambdas = lambdas.to_vec();
         lambdas.sort_by(|a, b| b.total_cmp(a));
-        let mut failure: Option<Error> = None;
-        train::path(
-            &self.samples,
-            &self.settings,
-            &lambdas,
-            observer,
-            &mut |trained| match self.finish(trained) {
-                Ok(fitted) => visit(fitted),
-                Err(error) => drop(failure.get_or_insert(error)),
-            },
-        )?;
-        failure.map_or(Ok(()), Err)
+        self.finish_each(visit, |each| {
+            train::path(&self.samples, &self.settings, &lambdas, observer, each)
+        })
     }
 
     /// Fits with each budget of terms, from the smallest up, growing each model from the last.
@@ -77,20 +68,21 @@ impl Prepared<'_> {
     ) -> Result<()> {
         let mut budgets = budgets.to_vec();
         budgets.sort_unstable();
-        let observer = &TimeLimit::new(observer, self.settings.time_limit);
-        let mut settings = Settings {
-            time_limit: None,
-            ..self.settings.clone()
-        };
-        for terms in budgets {
-            settings.terms = Some(terms);
-            let trained = train::train(&self.samples, &settings, observer)?;
-            settings.warm_start = Some(trained.expansion.clone());
-            visit(self.finish(trained)?);
-            if observer.stop().is_some() {
-                break;
-            }
-        }
-        Ok(())
+        self.finish_each(visit, |each| {
+            free::terms_path(&self.samples, &self.settings, &budgets, observer, each)
+        })
+    }
+
+    fn finish_each(
+        &self,
+        visit: &mut dyn FnMut(Fitted),
+        follow: impl FnOnce(&mut dyn FnMut(Trained)) -> std::result::Result<(), TrainError>,
+    ) -> Result<()> {
+        let mut failure: Option<Error> = None;
+        follow(&mut |trained| match self.finish(trained) {
+            Ok(fitted) => visit(fitted),
+            Err(error) => _ = failure.get_or_insert(error),
+        })?;
+        failure.map_or(Ok(()), Err)
     }
 }
