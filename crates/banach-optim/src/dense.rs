@@ -185,7 +185,10 @@ pub(crate) fn gram(a: MatRef<'_, f64>, weights: Option<&[f64]>) -> Mat<f64> {
             let roots: Vec<f64> = rows.iter().map(|&i| weights[i].sqrt()).collect();
             for (j, column) in a.col_iter().enumerate() {
                 let entries = scaled.col_as_slice_mut(j).iter_mut().zip(rows).zip(&roots);
-                entries.for_each(|((out, &i), root)| *out = root * column[i]);
+match column.try_as_col_major().map(|column| column.as_slice()) {
+    Some(column) => entries.for_each(|((out, &i), root)| *out = root * column[i]),
+    None => entries.for_each(|((out, &i), root)| *out = root * column[i]),
+}
             }
             add_lower_gram(sum.as_mut(), scaled.subrows(0, rows.len()), par);
         }
@@ -269,8 +272,10 @@ impl Cholesky {
 
     /// (L Lᵀ)⁻¹.
     pub(crate) fn inverse(&self) -> Mat<f64> {
-        let mut inverse = Mat::identity(self.0.nrows(), self.0.nrows());
-        self.solve(inverse.as_mut());
+        let order = self.0.nrows();
+let (mut inverse, mut buffer) = (Mat::zeros(order, order), MemBuffer::new(llt::inverse::inverse_scratch::<f64>(order, Par::Seq)));
+llt::inverse::inverse(inverse.as_mut(), self.0.as_ref(), Par::Seq, MemStack::new(&mut buffer));
+mirror_lower(inverse.as_mut());
         inverse
     }
 }

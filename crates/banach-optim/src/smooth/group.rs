@@ -1,388 +1,208 @@
-//! Several outputs that share their atoms: minimise loss(a) + λ Σⱼ ‖aⱼ‖₂.
+//! The Newton step for several outputs that share their atoms, under the penalty λ Σⱼ ‖aⱼ‖₂.
 //!
-//! The method of multipliers replaces each norm by a Huber function of qⱼ = vⱼ + ρ aⱼ, and its
-//! proximal step gives exact zeros. Newton's method minimises that. As in the primal-dual method
-//! of Chan, Golub and Mulet (1999), it drops the curvature along aⱼ only as far as a running dual
-//! estimate agrees with the direction of aⱼ, which stops it from jumping across zero and back.
-//! It stops when the optimality conditions hold to `slack` · λ.
+//! The norm is linear along aⱼ, and bends across it with curvature βⱼ = λ/‖aⱼ‖. Eliminating the
+//! steps across leaves a quadratic in the changes of length, which must keep every length at least
+//! zero: a non-negative lasso, solved exactly. Atoms that it sends to zero are pinned there, and
+//! the rest is solved again. Conjugate gradients then add what a loss's coupling of outputs changes.
 
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::{Descent, Objective, Point, Product, penalty, violation};
+use super::{Point, Product, VALUE_ROUNDING, lasso, predicted_change};
 use crate::dense::{self, Cholesky, inner, plus, row_norms};
 use crate::{Observer, SolveError};
 
-const MAX_ROUNDS: usize = 60;
-const MAX_NEWTON_STEPS: usize = 30;
-const MAX_CG_STEPS: usize = 200;
-/// Rounds in a row that may improve neither the objective nor the conditions.
-const PATIENCE: usize = 4;
-/// The corner of the Huber function starts at this share of the mean weight, and shrinks each round.
-const FIRST_CORNER: f64 = 1e-3;
-/// Below this share, rounding in a outweighs the corner.
-const LAST_CORNER: f64 = 1e-8;
-/// Some curvature along aⱼ always stays, so that dependent columns still give a finite step.
-const MAX_AGREEMENT: f64 = 1.0 - 1e-9;
+const MAX_CG_STEPS: usize = 100;
+/// The share of the residual that conjugate gradients may leave.
+const FORCING: f64 = 0.03;
+/// βⱼ stays below this multiple of the loss's own curvature, or the elimination would cancel.
+const MAX_BEND: f64 = 1e4;
+/// In the factorisations it also stays above this multiple, so that dependent columns have one.
+const MIN_BEND: f64 = 1e-12;
 
-/// The smoothed penalty of one round.
-struct Huber {
-    lambda: f64,
-    /// ρ, the curvature inside the corner.
-    stiffness: f64,
-    /// v, which tends to η at the atoms.
-    multipliers: Mat<f64>,
+/// The quadratic model about a point.
+pub(super) struct Model<'a> {
+    pub(super) point: &'a Point,
+    pub(super) lambda: f64,
+    pub(super) blocks: Vec<Mat<f64>>,
+    pub(super) coupled: Option<Product<'a>>,
+    pub(super) observer: &'a dyn Observer,
 }
 
-impl Huber {
-    /// q, with a zero row for the bias.
-    fn shifted(&self, a: MatRef<'_, f64>) -> Mat<f64> {
-        let mut q = plus(self.multipliers.as_ref(), self.stiffness, a);
-        q.row_mut(0).fill(0.0);
-        q
-    }
-
-    fn value(&self, a: MatRef<'_, f64>) -> f64 {
-        let huber = |size: f64| {
-            if size <= self.lambda {
-                0.5 * size * size
-            } else {
-                self.lambda * (size - 0.5 * self.lambda)
-            }
-        };
-        row_norms(self.shifted(a).as_ref()).map(huber).sum::<f64>() / self.stiffness
-    }
-
-    /// The gradient, which is q projected on the ball of radius λ.
-    fn gradient(&self, a: MatRef<'_, f64>) -> Mat<f64> {
-        project(self.shifted(a), self.lambda)
-    }
-
-    /// The proximal point, whose rows inside the corner are exactly zero.
-    fn sparse(&self, a: MatRef<'_, f64>) -> Mat<f64> {
-        let q = self.shifted(a);
-        let sizes: Vec<f64> = row_norms(q.as_ref()).collect();
-        Mat::from_fn(a.nrows(), a.ncols(), |j, c| match j {
-            0 => a[(0, c)],
-            _ if sizes[j] <= self.lambda => 0.0,
-            _ => {
-                a[(j, c)]
-                    + (self.multipliers[(j, c)] - self.lambda * q[(j, c)] / sizes[j])
-                        / self.stiffness
-            }
-        })
-    }
-}
-
-fn project(mut rows: Mat<f64>, radius: f64) -> Mat<f64> {
-    let sizes: Vec<f64> = row_norms(rows.as_ref()).collect();
-    for (row, size) in rows
-        .row_iter_mut()
-        .zip(sizes)
-        .filter(|(_, size)| *size > radius)
-    {
-        row.iter_mut().for_each(|entry| *entry *= radius / size);
-    }
-    rows
-}
-
-/// The penalty's Hessian: βⱼ I − rⱼ rⱼᵀ for each atom.
-struct Bend {
-    across: Vec<f64>,
-    radial: Mat<f64>,
-}
-
-impl Bend {
-    fn new(huber: &Huber, a: MatRef<'_, f64>, estimate: MatRef<'_, f64>) -> Self {
-        let mut radial = huber.shifted(a);
-        let sizes: Vec<f64> = row_norms(radial.as_ref()).collect();
-        let mut across: Vec<f64> = sizes
-            .iter()
-            .map(|size| huber.stiffness * (huber.lambda / size).min(1.0))
-            .collect();
-        across[0] = 0.0;
-        for (j, row) in radial.row_iter_mut().enumerate() {
-            let agreement =
-                inner(row.as_ref().as_mat(), estimate.subrows(j, 1)) / (sizes[j] * huber.lambda);
-            let factor = if sizes[j] > huber.lambda {
-                (across[j] * agreement.clamp(0.0, MAX_AGREEMENT)).sqrt() / sizes[j]
-            } else {
-                0.0
-            };
-            row.iter_mut().for_each(|entry| *entry *= factor);
-        }
-        Self { across, radial }
-    }
-
-    fn along(&self, d: MatRef<'_, f64>) -> Vec<f64> {
-        (0..d.nrows())
-            .map(|j| inner(self.radial.subrows(j, 1), d.subrows(j, 1)))
-            .collect()
-    }
-
-    fn times(&self, d: MatRef<'_, f64>) -> Mat<f64> {
-        let along = self.along(d);
-        Mat::from_fn(d.nrows(), d.ncols(), |j, c| {
-            self.across[j] * d[(j, c)] - self.radial[(j, c)] * along[j]
-        })
-    }
-}
-
-/// The inverse of the Hessian without the loss's coupling, by the Woodbury identity.
-struct Preconditioner<'a> {
-    bend: &'a Bend,
+/// The model on the bias and some atoms, with the coupling of outputs replaced by a bound on it.
+struct Face {
+    rows: Vec<usize>,
+    lengths: Vec<f64>,
+    /// U: the direction of each atom's weights, or the one in which it would enter.
+    units: Mat<f64>,
+    bends: Vec<f64>,
+    /// M⁻¹ = (H + β)⁻¹ for each output.
     inverses: Vec<Mat<f64>>,
-    capacitance: Cholesky,
-}
-
-impl<'a> Preconditioner<'a> {
-    fn new(blocks: &[Mat<f64>], bend: &'a Bend) -> Option<Self> {
-        let size = bend.across.len();
-        let invert = |block: &Mat<f64>| {
-            let shifted = || {
-                Mat::from_fn(size, size, |i, j| {
-                    block[(i, j)] + if i == j { bend.across[j] } else { 0.0 }
-                })
-            };
-            Some(Cholesky::nudged(shifted)?.inverse())
-        };
-        let inverses: Vec<Mat<f64>> = blocks.par_iter().map(invert).collect::<Option<_>>()?;
-        let mut capacitance = Mat::<f64>::identity(size, size);
-        for c in 0..bend.radial.ncols() {
-            let (r, inverse) = (bend.radial.col_as_slice(c), &inverses[c % inverses.len()]);
-            for j in 0..size {
-                let entries = capacitance
-                    .col_as_slice_mut(j)
-                    .iter_mut()
-                    .zip(inverse.col_as_slice(j))
-                    .zip(r);
-                entries.for_each(|((entry, inverse), r_i)| *entry -= r_i * inverse * r[j]);
-            }
-        }
-        let floored = || {
-            Mat::from_fn(size, size, |i, j| {
-                if i == j {
-                    capacitance[(i, j)].max(1.0 - MAX_AGREEMENT)
-                } else {
-                    capacitance[(i, j)]
-                }
-            })
-        };
-        let capacitance =
-            Cholesky::nudged(floored).or_else(|| Cholesky::new(Mat::identity(size, size)))?;
-        Some(Self {
-            bend,
-            inverses,
-            capacitance,
-        })
-    }
-
-    fn solve(&self, right: MatRef<'_, f64>) -> Mat<f64> {
-        let mut along = self.bend.along(block_times(&self.inverses, right).as_ref());
-        self.capacitance.solve(dense::column_mut(&mut along));
-        let corrected = Mat::from_fn(right.nrows(), right.ncols(), |j, c| {
-            right[(j, c)] + self.bend.radial[(j, c)] * along[j]
-        });
-        block_times(&self.inverses, corrected.as_ref())
-    }
+    /// (Uᵀ M⁻¹ U)⁻¹.
+    stiffness: Mat<f64>,
+    /// The Hessian in the lengths: `stiffness` − β.
+    reduced: Mat<f64>,
 }
 
 fn block_times(blocks: &[Mat<f64>], d: MatRef<'_, f64>) -> Mat<f64> {
     let mut product = Mat::zeros(d.nrows(), d.ncols());
     for c in 0..d.ncols() {
-        dense::add_product(
-            product.subcols_mut(c, 1),
-            blocks[c % blocks.len()].as_ref(),
-            d.subcols(c, 1),
-            1.0,
-        );
+        dense::add_product(product.subcols_mut(c, 1), blocks[c % blocks.len()].as_ref(), d.subcols(c, 1), 1.0);
     }
     product
 }
 
+impl Face {
+    fn new(model: &Model<'_>, rows: Vec<usize>) -> Option<Self> {
+        let Point { coefficients, gradient, .. } = model.point;
+        let (size, outputs) = (rows.len(), coefficients.ncols());
+        let mut units = dense::select_rows(coefficients.as_ref(), &rows);
+        units.row_mut(0).fill(0.0);
+        let lengths: Vec<f64> = row_norms(units.as_ref()).collect();
+        for j in 1..size {
+            let (source, sign) = if lengths[j] > 0.0 { (coefficients.row(rows[j]), 1.0) } else { (gradient.row(rows[j]), -1.0) };
+            units.row_mut(j).copy_from(faer::Scale(sign / source.norm_l2()) * source);
+        }
+        let own = |j: usize| model.blocks.iter().map(|block| block[(rows[j], rows[j])]).fold(0.0, f64::max);
+        // Where the loss is flat, the length at which the penalty would be the whole loss sets the scale.
+        let flat = model.lambda * model.lambda / model.point.loss.max(dense::TINY);
+        let bends: Vec<f64> = (0..size).map(|j| if j == 0 { 0.0 } else { (model.lambda / lengths[j]).min(MAX_BEND * own(j).max(flat)) }).collect();
+        // A coupled Hessian is diagonally dominant, so twice its diagonal bounds it.
+        let bound = if model.coupled.is_some() { 2.0 } else { 1.0 };
+        let shifts: Vec<f64> = (0..size).map(|j| bends[j].max(MIN_BEND * own(j))).collect();
+        let invert = |block: &Mat<f64>| {
+            let entry = |i: usize, j: usize| bound * block[(rows[i], rows[j])] + if i == j { shifts[j] } else { 0.0 };
+            Some(Cholesky::nudged(|| Mat::from_fn(size, size, entry))?.inverse())
+        };
+        let inverses: Vec<Mat<f64>> = model.blocks.par_iter().map(invert).collect::<Option<_>>()?;
+        let mut compliance = Mat::<f64>::zeros(size, size);
+        compliance[(0, 0)] = 1.0;
+        for c in 0..outputs {
+            let (u, inverse) = (units.col_as_slice(c), &inverses[c % inverses.len()]);
+            for j in 0..size {
+                let entries = compliance.col_as_slice_mut(j).iter_mut().zip(inverse.col_as_slice(j)).zip(u);
+                entries.for_each(|((entry, inverse), u_i)| *entry += u_i * inverse * u[j]);
+            }
+        }
+        let stiffness = Cholesky::nudged(|| compliance.clone())?.inverse();
+        let mut reduced = stiffness.clone();
+        // A trace of β stays, to outweigh the rounding of this subtraction.
+        (0..size).for_each(|j| reduced[(j, j)] -= bends[j] * (1.0 - 1e-13));
+        Some(Self { rows, lengths, units, bends, inverses, stiffness, reduced })
+    }
+
+    /// Uᵀd: how a step changes each length.
+    fn along(&self, d: MatRef<'_, f64>) -> Mat<f64> {
+        Mat::from_fn(d.nrows(), 1, |j, _| inner(self.units.subrows(j, 1), d.subrows(j, 1)))
+    }
+
+    /// The step that best follows `force`, with its changes of length chosen by `choose` from the
+    /// force on them. The second result is those changes.
+    fn step(&self, force: MatRef<'_, f64>, choose: impl FnOnce(&mut Mat<f64>)) -> (Mat<f64>, Mat<f64>) {
+        let unforced = self.along(block_times(&self.inverses, force).as_ref());
+        let mut changes = dense::times(self.stiffness.as_ref(), unforced.as_ref());
+        choose(&mut changes);
+        let extra = dense::times(self.stiffness.as_ref(), (&changes - unforced).as_ref());
+        let total = Mat::from_fn(force.nrows(), force.ncols(), |j, c| force[(j, c)] + self.units[(j, c)] * extra[(j, 0)]);
+        (block_times(&self.inverses, total.as_ref()), changes)
+    }
+
+    /// The step on this face as a step on all `size` rows.
+    fn spread(&self, d: MatRef<'_, f64>, size: usize) -> Mat<f64> {
+        let mut all = Mat::zeros(size, d.ncols());
+        self.rows.iter().zip(d.row_iter()).for_each(|(&row, d)| all.row_mut(row).copy_from(d));
+        all
+    }
+}
+
+impl Model<'_> {
+    /// The step, and the change of the objective that it promises to first order.
+    pub(super) fn minimise(&self, tolerance: f64) -> Result<(Mat<f64>, f64), SolveError> {
+        let Point { coefficients, gradient, loss } = self.point;
+        let (size, outputs) = coefficients.shape();
+        let wanted = row_norms(coefficients.as_ref()).zip(row_norms(gradient.as_ref())).enumerate();
+        let mut rows: Vec<usize> = wanted.filter(|&(j, (length, pull))| j == 0 || length > 0.0 || pull > self.lambda + tolerance).map(|(j, _)| j).collect();
+        let (mut pinned, mut cautious) = (Mat::zeros(size, outputs), None);
+        let step = loop {
+            let face = Face::new(self, rows).ok_or(SolveError::Overflow)?;
+            let pull = if pinned.norm_max() > 0.0 { gradient + self.curved(pinned.as_ref())? } else { gradient.clone() };
+            let force = -plus(dense::select_rows(pull.as_ref(), &face.rows).as_ref(), self.lambda, face.units.as_ref());
+            let (d, mut changes) = face.step(force.as_ref(), |changes| {
+                let gradient: Vec<f64> = changes.col(0).iter().map(|force| -force).collect();
+                changes.fill(0.0);
+                let model = lasso::Model { hessian: face.reduced.clone(), gradient: &gradient, origin: &face.lengths, lambda: 0.0, non_negative: true };
+                model.minimise(tolerance, self.observer, changes.col_as_slice_mut(0));
+            });
+            let mut d = self.centred(d);
+            let stays = |changes: &Mat<f64>, j: usize| j == 0 || face.lengths[j] + changes[(j, 0)] > 0.0;
+            let all_stay = |changes: &Mat<f64>| (0..face.rows.len()).all(|j| stays(changes, j));
+            cautious.get_or_insert_with(|| {
+                let moving = Mat::from_fn(d.nrows(), outputs, |j, c| if face.lengths[j] > 0.0 || stays(&changes, j) { d[(j, c)] } else { 0.0 });
+                (face.spread(moving.as_ref(), size), -inner(force.as_ref(), moving.as_ref()))
+            });
+            if all_stay(&changes) {
+                d = self.refine(&face, force.as_ref(), d)?;
+                changes = face.along(d.as_ref());
+            }
+            if all_stay(&changes) || self.observer.stop().is_some() {
+                break pinned + face.spread(d.as_ref(), size);
+            }
+            rows = Vec::new();
+            for (j, &row) in face.rows.iter().enumerate() {
+                if stays(&changes, j) { rows.push(row) } else { pinned.row_mut(row).copy_from(-coefficients.row(row)) }
+            }
+        };
+        // Pinning several atoms at once can overdo it. The first step, which pins none, always descends.
+        let promised = predicted_change(self.point, self.lambda, step.as_ref());
+        Ok(cautious.filter(|_| promised > VALUE_ROUNDING * loss).unwrap_or((step, promised)))
+    }
+
+    /// The loss's Hessian times a step.
+    fn curved(&self, d: MatRef<'_, f64>) -> Result<Mat<f64>, SolveError> {
+        self.coupled.as_ref().map_or_else(|| Ok(block_times(&self.blocks, d)), |product| product(d))
+    }
+
+    fn centred(&self, d: Mat<f64>) -> Mat<f64> {
+        if self.coupled.is_some() { centre_rows(d) } else { d }
+    }
+
+    /// Conjugate gradients on the true model of the face, from the step `d`.
+    fn refine(&self, face: &Face, force: MatRef<'_, f64>, mut d: Mat<f64>) -> Result<Mat<f64>, SolveError> {
+        let Some(reduced) = Cholesky::nudged(|| face.reduced.clone()) else { return Ok(d) };
+        let precondition = |residual: MatRef<'_, f64>| self.centred(face.step(residual, |changes| reduced.solve(changes.as_mut())).0);
+        let hessian_times = |d: MatRef<'_, f64>| -> Result<Mat<f64>, SolveError> {
+            let (curved, along) = (self.curved(face.spread(d, self.point.gradient.nrows()).as_ref())?, face.along(d));
+            let across = |j: usize, c: usize| d[(j, c)] - face.units[(j, c)] * along[(j, 0)];
+            Ok(Mat::from_fn(d.nrows(), d.ncols(), |j, c| curved[(face.rows[j], c)] + face.bends[j] * across(j, c)))
+        };
+        let enough = FORCING * FORCING * inner(force, d.as_ref());
+        let mut residual = self.centred(force - hessian_times(d.as_ref())?);
+        let mut direction = precondition(residual.as_ref());
+        let mut energy = inner(residual.as_ref(), direction.as_ref());
+        for _ in 0..MAX_CG_STEPS {
+            if energy <= enough || self.observer.stop().is_some() {
+                break;
+            }
+            let curved = hessian_times(direction.as_ref())?;
+            let length = energy / inner(direction.as_ref(), curved.as_ref());
+            if !(length > 0.0 && length.is_finite()) {
+                break;
+            }
+            d = plus(d.as_ref(), length, direction.as_ref());
+            residual = self.centred(plus(residual.as_ref(), -length, curved.as_ref()));
+            let preconditioned = precondition(residual.as_ref());
+            let previous = std::mem::replace(&mut energy, inner(residual.as_ref(), preconditioned.as_ref()));
+            direction = plus(preconditioned.as_ref(), energy / previous, direction.as_ref());
+        }
+        Ok(d)
+    }
+}
+
 /// Takes each row's mean away. A coupled loss ignores it, and the penalty is least without it.
-fn centre_rows(mut a: Mat<f64>) -> Mat<f64> {
+pub(super) fn centre_rows(mut a: Mat<f64>) -> Mat<f64> {
     for row in a.row_iter_mut() {
         let mean = row.as_ref().sum() / row.ncols() as f64;
         row.iter_mut().for_each(|entry| *entry -= mean);
     }
     a
-}
-
-/// The Newton step by preconditioned conjugate gradients, which need one step if nothing couples.
-fn newton_step(
-    blocks: &[Mat<f64>],
-    coupled: Option<Product<'_>>,
-    bend: &Bend,
-    gradient: MatRef<'_, f64>,
-    observer: &dyn Observer,
-) -> Result<Mat<f64>, SolveError> {
-    /// The share of the residual that may remain: enough for fast linear convergence.
-    const FORCING: f64 = 0.03;
-    let preconditioner = Preconditioner::new(blocks, bend).ok_or(SolveError::Overflow)?;
-    let project = |d: Mat<f64>| if coupled.is_some() { centre_rows(d) } else { d };
-    let mut residual = project(-gradient);
-    let mut step = Mat::zeros(gradient.nrows(), gradient.ncols());
-    let mut direction = project(preconditioner.solve(residual.as_ref()));
-    let mut energy = inner(residual.as_ref(), direction.as_ref());
-    let enough = FORCING * FORCING * energy;
-    for _ in 0..MAX_CG_STEPS {
-        let curved = match &coupled {
-            Some(product) => product(direction.as_ref())?,
-            None => block_times(blocks, direction.as_ref()),
-        } + bend.times(direction.as_ref());
-        let length = energy / inner(direction.as_ref(), curved.as_ref());
-        if !(length > 0.0 && length.is_finite()) {
-            break;
-        }
-        step = plus(step.as_ref(), length, direction.as_ref());
-        residual = project(plus(residual.as_ref(), -length, curved.as_ref()));
-        let preconditioned = project(preconditioner.solve(residual.as_ref()));
-        let previous = std::mem::replace(
-            &mut energy,
-            inner(residual.as_ref(), preconditioned.as_ref()),
-        );
-        if energy <= enough || observer.stop().is_some() {
-            break;
-        }
-        direction = plus(
-            preconditioned.as_ref(),
-            energy / previous,
-            direction.as_ref(),
-        );
-    }
-    Ok(step)
-}
-
-/// Newton's method on loss + Huber, until no row of the gradient exceeds `tolerance`.
-fn minimise(
-    objective: &dyn Objective,
-    huber: &Huber,
-    mut point: Point,
-    tolerance: f64,
-    observer: &dyn Observer,
-) -> Result<Point, SolveError> {
-    let mut estimate = huber.multipliers.clone();
-    for round in 0..MAX_NEWTON_STEPS {
-        let at = point.coefficients.as_ref();
-        let pull = huber.gradient(at);
-        let gradient = &point.gradient + &pull;
-        if round > 0
-            && (row_norms(gradient.as_ref()).all(|size| size <= tolerance)
-                || observer.stop().is_some())
-        {
-            break;
-        }
-        let bend = Bend::new(huber, at, estimate.as_ref());
-        let step = newton_step(
-            &objective.blocks(at)?,
-            objective.coupled(at),
-            &bend,
-            gradient.as_ref(),
-            observer,
-        )?;
-        let predicted = inner(gradient.as_ref(), step.as_ref());
-        let Some((next, length)) =
-            point.backtrack(objective, step.as_ref(), predicted, |a| huber.value(a))?
-        else {
-            break;
-        };
-        estimate = project(pull + bend.times(step.as_ref()), huber.lambda);
-        // A cut step overshot some corner, so the next one trusts the estimate less.
-        if length < 1.0 {
-            estimate *= faer::Scale(0.9_f64.max(length));
-        }
-        point = next;
-    }
-    Ok(point)
-}
-
-pub(super) fn descend(
-    objective: &dyn Objective,
-    lambda: f64,
-    start: Mat<f64>,
-    slack: f64,
-    observer: &dyn Observer,
-) -> Result<Descent, SolveError> {
-    let start = if objective.coupled(start.as_ref()).is_some() {
-        centre_rows(start)
-    } else {
-        start
-    };
-    let mut point = Point::new(objective, start)?;
-    let assess = |point: &Point| {
-        let at = point.coefficients.as_ref();
-        (
-            point.loss + lambda * penalty(at),
-            violation(at, point.gradient.as_ref(), lambda),
-        )
-    };
-    let mut best = point.coefficients.clone();
-    let (mut least_value, mut least_violation) = assess(&point);
-    if !least_value.is_finite() {
-        return Err(SolveError::Overflow);
-    }
-    let mut huber = Huber {
-        lambda,
-        stiffness: 1.0,
-        multipliers: project(-&point.gradient, lambda),
-    };
-    let (mut corner, mut idle, mut latest) = (FIRST_CORNER, 0, least_violation);
-    for _ in 0..MAX_ROUNDS {
-        if least_violation <= slack * lambda || idle == PATIENCE || observer.stop().is_some() {
-            break;
-        }
-        let atoms = (point.coefficients.nrows() - 1).max(1) as f64;
-        // At the start there are no weights, but no solution has more than objective / λ in all.
-        let total = Some(penalty(point.coefficients.as_ref()))
-            .filter(|total| *total > 0.0)
-            .unwrap_or(least_value / lambda);
-        huber.stiffness = lambda * atoms / (corner * total).max(dense::TINY);
-        let tolerance = (1e-2 * latest.min(lambda)).max(0.3 * slack * lambda);
-        point = minimise(objective, &huber, point, tolerance, observer)?;
-
-        let sparse = Point::new(objective, huber.sparse(point.coefficients.as_ref()))?;
-        let value;
-        (value, latest) = assess(&sparse);
-        let level = value <= least_value * (1.0 + 100.0 * super::VALUE_ROUNDING);
-        let lower = value < least_value * (1.0 - 100.0 * super::VALUE_ROUNDING);
-        idle = if lower || latest < 0.5 * least_violation {
-            0
-        } else {
-            idle + 1
-        };
-        if lower || (level && latest < least_violation) {
-            (best, least_value, least_violation) = (sparse.coefficients, value, latest);
-        }
-        huber.multipliers = huber.gradient(point.coefficients.as_ref());
-        corner = (0.1 * corner).max(LAST_CORNER);
-    }
-    let stuck = least_violation > slack * lambda && observer.stop().is_none();
-    let remainder = stuck
-        .then(|| last_step(objective, huber, best.as_ref(), observer))
-        .transpose()?;
-    Ok(Descent {
-        coefficients: best,
-        remainder,
-    })
-}
-
-/// The Newton step at `at` that holds its zero rows still.
-fn last_step(
-    objective: &dyn Objective,
-    mut huber: Huber,
-    at: MatRef<'_, f64>,
-    observer: &dyn Observer,
-) -> Result<Mat<f64>, SolveError> {
-    let gradient = objective.gradient(at)?.1;
-    huber.multipliers = project(-&gradient, huber.lambda);
-    let pull = huber.gradient(at);
-    let bend = Bend::new(&huber, at, pull.as_ref());
-    newton_step(
-        &objective.blocks(at)?,
-        objective.coupled(at),
-        &bend,
-        (gradient + pull).as_ref(),
-        observer,
-    )
 }

@@ -87,11 +87,10 @@ impl Objective for InMemory<'_> {
             .collect())
     }
 
-    fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>> {
-        if !self.problem.loss.couples_outputs() {
-            return None;
-        }
-        let all = Curvature::new(&self.problem, self.scores(at).as_ref());
+    fn couples_outputs(&self) -> bool { self.problem.loss.couples_outputs() }
+
+fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
+let all = Curvature::new(&self.problem, self.scores(at).as_ref());
         let mut traces = vec![0.0; self.problem.rows()];
         for c in 0..self.problem.outputs {
             traces
@@ -104,9 +103,8 @@ impl Objective for InMemory<'_> {
         let [diagonal, coupling] =
             [all.diagonal, all.coupling].map(|part| dense::select_rows(part.as_ref(), &rows));
         let curvature = Curvature { diagonal, coupling };
-        Some(Box::new(move |direction| {
+        Box::new(move |direction| {
             let change = curvature.times(dense::times(design.as_ref(), direction).as_ref());
-            Ok(dense::transposed_times(design.as_ref(), change.as_ref()))
-        }))
+            Ok(dense::transposed_times(design.as_ref(), change.as_ref())) })
     }
 }

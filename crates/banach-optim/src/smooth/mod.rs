@@ -12,10 +12,11 @@ mod sums;
 use faer::{Mat, MatRef};
 
 pub(crate) use in_memory::InMemory;
+pub(crate) use newton::descend;
 pub use sums::{FixedSolution, Query, RowSums, solve_from_sums};
 
-use crate::dense::row_norms;
-use crate::{Observer, SolveError};
+use crate::dense::{self, row_norms};
+use crate::SolveError;
 
 /// A product with a Hessian.
 type Product<'a> = Box<dyn Fn(MatRef<'_, f64>) -> Result<Mat<f64>, SolveError> + 'a>;
@@ -28,9 +29,11 @@ pub(crate) trait Objective {
     /// The Hessian's diagonal block for each output, or one block that all share.
     fn blocks(&self, at: MatRef<'_, f64>) -> Result<Vec<Mat<f64>>, SolveError>;
 
-    /// The whole Hessian, where the loss couples the outputs.
-    fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>>;
-}
+    /// Whether the Hessian has more than those blocks.
+fn couples_outputs(&self) -> bool;
+
+/// The whole Hessian.
+fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_>; }
 
 /// Where a descent ended.
 pub(crate) struct Descent {
@@ -39,20 +42,10 @@ pub(crate) struct Descent {
     pub(crate) remainder: Option<Mat<f64>>,
 }
 
-/// Minimises loss + λ Σⱼ ‖aⱼ‖ from `start`, until the optimality conditions hold to `slack` · λ,
-/// rounding stops progress, or the observer says so.
-pub(crate) fn descend(
-    objective: &dyn Objective,
-    lambda: f64,
-    start: Mat<f64>,
-    slack: f64,
-    observer: &dyn Observer,
-) -> Result<Descent, SolveError> {
-    if start.ncols() == 1 {
-        newton::descend(objective, lambda, start, slack, observer)
-    } else {
-        group::descend(objective, lambda, start, slack, observer)
-    }
+/// The change of the objective over a step, with the loss taken to first order.
+fn predicted_change(point: &Point, lambda: f64, step: MatRef<'_, f64>) -> f64 {
+    let at = point.coefficients.as_ref();
+    dense::inner(point.gradient.as_ref(), step) + lambda * (penalty(dense::plus(at, 1.0, step).as_ref()) - penalty(at))
 }
 
 /// Σⱼ ‖aⱼ‖, without the bias.
@@ -106,19 +99,19 @@ impl Point {
         step: MatRef<'_, f64>,
         predicted: f64,
         rest: impl Fn(MatRef<'_, f64>) -> f64,
-    ) -> Result<Option<(Self, f64)>, SolveError> {
+    ) -> Result<Option<Self>, SolveError> {
         let value = self.loss + rest(self.coefficients.as_ref());
         let mut length = 1.0;
         for _ in 0..40 {
             let next = Self::new(
                 objective,
-                crate::dense::plus(self.coefficients.as_ref(), length, step),
+                dense::plus(self.coefficients.as_ref(), length, step),
             )?;
             let rise = next.loss + rest(next.coefficients.as_ref()) - value;
             if rise
                 <= SUFFICIENT_DECREASE * length * predicted.min(0.0) + VALUE_ROUNDING * value.abs()
             {
-                return Ok(Some((next, length)));
+                return Ok(Some(next));
             }
             // The minimum of the parabola through what is known, kept within sane bounds.
             let guess = -0.5 * predicted * length / (rise - predicted * length);

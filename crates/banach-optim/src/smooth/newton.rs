@@ -1,27 +1,29 @@
-//! Proximal Newton for one output: minimise loss(a) + λ‖a‖₁.
+//! Proximal Newton: minimise loss(a) + λ Σⱼ ‖aⱼ‖.
 //!
-//! Each step solves the penalised quadratic model exactly and then backtracks (Lee, Sun and
+//! Each step solves the penalised quadratic model, exactly for one output, and then backtracks (Lee, Sun and
 //! Saunders, 2014). For the square loss the first step is the answer, and later ones refine away
 //! the rounding of the Gram matrix. It stops when the optimality conditions hold to `slack` · λ.
 
 use faer::Mat;
 
-use super::{Descent, Objective, Point, VALUE_ROUNDING, lasso, penalty, violation};
-use crate::{Observer, SolveError, dense};
+use super::{Descent, Objective, Point, VALUE_ROUNDING, group, lasso, penalty, predicted_change, violation};
+use crate::{Observer, SolveError};
 
 /// Damped steps on separable data can run to a few hundred.
 const MAX_STEPS: usize = 2000;
 /// Steps in a row that may improve neither the objective nor the conditions.
 const PATIENCE: usize = 4;
 
-pub(super) fn descend(
+/// Descends from `start` until that rule holds, rounding stops progress, or the observer says so.
+pub(crate) fn descend(
     objective: &dyn Objective,
     lambda: f64,
     start: Mat<f64>,
     slack: f64,
     observer: &dyn Observer,
 ) -> Result<Descent, SolveError> {
-    let mut point = Point::new(objective, start)?;
+    let start = if start.ncols() > 1 && objective.couples_outputs() { group::centre_rows(start) } else { start };
+let mut point = Point::new(objective, start)?;
     let (mut least_value, mut least_violation, mut idle) = (f64::INFINITY, f64::INFINITY, 0);
     for round in 0..MAX_STEPS {
         let at = point.coefficients.as_ref();
@@ -32,7 +34,7 @@ pub(super) fn descend(
         }
         // With no terms, the loss may be pure rounding of the bias, and no gap closes on that.
         let converged =
-            violation <= slack * lambda && violation * at[(0, 0)].abs() <= slack * value;
+            violation <= slack * lambda && violation * at.row(0).norm_max() <= slack * value;
         if converged || (round > 0 && observer.stop().is_some()) {
             break;
         }
@@ -41,24 +43,23 @@ pub(super) fn descend(
         idle = if improved { 0 } else { idle + 1 };
         (least_value, least_violation) = (least_value.min(value), least_violation.min(violation));
 
-        let hessian = objective.blocks(at)?.swap_remove(0);
-        let mut step = Mat::zeros(at.nrows(), 1);
-        let model = lasso::Model {
-            hessian,
-            gradient: point.gradient.col_as_slice(0),
-            origin: point.coefficients.col_as_slice(0),
-            lambda,
-        };
-        model.minimise(0.5 * slack * lambda, observer, step.col_as_slice_mut(0));
-        let reached = dense::plus(at, 1.0, step.as_ref());
-        let predicted = dense::inner(point.gradient.as_ref(), step.as_ref())
-            + lambda * (penalty(reached.as_ref()) - penalty(at));
-        let next = match idle {
+        let (mut blocks, tolerance) = (objective.blocks(at)?, 0.5 * slack * lambda);
+let (step, predicted) = if at.ncols() == 1 {
+    let mut step = Mat::zeros(at.nrows(), 1);
+    let model = lasso::Model { hessian: blocks.swap_remove(0), gradient: point.gradient.col_as_slice(0), origin: point.coefficients.col_as_slice(0), lambda, non_negative: false };
+    model.minimise(tolerance, observer, step.col_as_slice_mut(0));
+    let predicted = predicted_change(&point, lambda, step.as_ref());
+    (step, predicted)
+} else {
+    let coupled = objective.couples_outputs().then(|| objective.hessian(at));
+    group::Model { point: &point, lambda, blocks, coupled, observer }.minimise(tolerance)?
+};
+let next = match idle {
             PATIENCE => None,
             _ => point.backtrack(objective, step.as_ref(), predicted, |a| lambda * penalty(a))?,
         };
         match next {
-            Some((next, _)) => point = next,
+            Some(next) => point = next,
             None => {
                 return Ok(Descent {
                     coefficients: point.coefficients,

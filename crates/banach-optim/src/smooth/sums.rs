@@ -86,10 +86,7 @@ impl Query {
                 .flat_map(|block| flatten(block.as_ref()))
                 .collect(),
             Sum::HessianTimes(direction) => {
-                let product = block.coupled(at).ok_or(SolveError::Unsupported(
-                    "the block's loss is not the solver's",
-                ))?;
-                flatten(product(unflatten(direction, size, outputs)?)?.as_ref())
+                flatten(block.hessian(at)(unflatten(direction, size, outputs)?)?.as_ref())
             }
             Sum::DualTotals => flatten(
                 balance
@@ -201,18 +198,12 @@ impl Objective for Remote<'_> {
         })
     }
 
-    fn coupled(&self, at: MatRef<'_, f64>) -> Option<Product<'_>> {
-        let at = at.to_owned();
-        let product: Product<'_> = Box::new(move |d| {
-            self.ask(
-                at.as_ref(),
-                Sum::HessianTimes(flatten(d)),
-                d.nrows(),
-                d.ncols(),
-            )
-        });
-        self.loss.couples_outputs().then_some(product)
-    }
+    fn couples_outputs(&self) -> bool { self.loss.couples_outputs() }
+
+fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
+    let at = at.to_owned();
+    Box::new(move |d| self.ask(at.as_ref(), Sum::HessianTimes(flatten(d)), d.nrows(), d.ncols()))
+}
 }
 
 /// Minimises Σᵢ wᵢ ℓ(yᵢ, b + Σⱼ aⱼ Aᵢⱼ) + λ Σⱼ ‖aⱼ‖ for a differentiable loss and λ > 0.

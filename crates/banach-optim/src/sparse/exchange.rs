@@ -16,6 +16,8 @@ use crate::{Certificate, Control, Problem, Progress, SolveError, Status, dense};
 /// The share of the tolerance that the restricted solves, and the bound on |η|, may each use up.
 const INNER_SHARE: f64 = 0.01;
 const BOUND_SHARE: f64 = 0.25;
+/// The share of λ by which an early solve with several outputs may miss its conditions.
+const LOOSE_SHARE: f64 = 0.05;
 /// Rounds in a row that may improve neither the objective nor its bound.
 const PATIENCE: usize = 12;
 /// The fewest atoms asked for in a round. Beyond that, the set grows by a share of its size.
@@ -30,7 +32,8 @@ pub(super) fn solve<S: AtomSet + ?Sized>(
     slide: &mut Slide<'_, S::Atom>,
 ) -> Result<SparseSolution<S::Atom>, SolveError> {
     let mut set = starting_set(problem, source, start)?;
-    let (slack, observer) = (INNER_SHARE * control.tolerance, control.observer);
+    let (last_slack, observer) = (INNER_SHARE * control.tolerance, control.observer);
+let mut slack = last_slack;
     let room = (control.memory / (size_of::<f64>() * problem.rows())).max(MIN_BATCH);
     let mut proof = (0.0_f64, Mat::zeros(problem.rows(), problem.outputs));
     let (mut least_objective, mut idle) = (f64::INFINITY, 0);
@@ -85,7 +88,12 @@ pub(super) fn solve<S: AtomSet + ?Sized>(
             ..Progress::new("solving", round)
         });
 
-        idle = if descended || tightened { 0 } else { idle + 1 };
+        // Several outputs take many Newton steps, which are wasted while atoms far above λ are missing.
+if problem.outputs > 1 {
+    let excess = peaks.found.first().map_or(0.0, |peak| peak.1 / lambda - 1.0);
+    slack = (LOOSE_SHARE * excess.min(1.0).powi(2)).max(last_slack);
+}
+idle = if descended || tightened { 0 } else { idle + 1 };
         // An atom well above λ belongs in the solution, even when it is worth less than the tolerance.
         let unsettled = idle == 0
             && peaks
