@@ -46,7 +46,7 @@ pub(super) fn lessons(
         let nearest = others
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .map_or(row, |found| found.1);
-        let share = 0.5 * rng.f64();
+        let share = knob!("T", 0.5) as f64 * rng.f64();
         for feature in 0..features {
             let (from, to) = (
                 values[row * features + feature],
@@ -61,7 +61,8 @@ pub(super) fn lessons(
         scores += draft.expansion()?.scores(&points)?;
     }
     let lessons = if let Some(classes) = real.classes() {
-        let taught = (count..total).map(|point| top_class(scores.row(point).iter().copied()));
+        let blur = knob!("BLUR", 0.0) as f64 * trial.drafts.len() as f64;
+        let taught = (count..total).map(|point| top_class(scores.row(point).iter().map(|score| score + blur * (2.0 * rng.f64() - 1.0))));
         let labels = Vec::from_iter((0..count).map(|row| real.label(row)).chain(taught));
         Samples::classification(points, &labels, classes)?
     } else {

@@ -4,13 +4,12 @@
 //! Each round adds terms where |η| peaks above λ, moves all terms together, merges those that have
 //! met, and solves the weights exactly. It stops when no peak is found or the objective stands still.
 
-use banach_optim::Observer;
 use fastrand::Rng;
 
 use super::draft::Draft;
 use super::recipe::{Recipe, Workload};
 use super::search::Search;
-use super::trainer::{Choice, PROBES, Trainer, polish};
+use super::trainer::{Choice, PROBES, Trainer};
 use super::weights::{self, Solved};
 use super::{passes, start};
 use crate::train::TrainError;
@@ -20,7 +19,7 @@ const FIRST_TERMS: usize = 8;
 /// A peak must pass λ by this share, which is more than single precision could be wrong by.
 const PEAK_MARGIN: f64 = 0.01;
 /// A round that lowers the objective by less than this share is idle, and so many end the search.
-const SLIGHT: f64 = 1e-3;
+const SLIGHT: f64 = 2e-4;
 const PATIENCE: usize = 2;
 /// Terms this near each other, in squared widths, and this alike in width, are one term.
 const SAME_PLACE: f32 = 1e-3;
@@ -65,15 +64,14 @@ pub(super) fn grow(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
             draft
         }
     };
-    // A warm start that is within the budget is a model to beat.
+    // A start that is within the budget is the model to beat.
     let mut best = (draft.terms() <= most)
         .then(|| settle(trainer, &draft))
         .transpose()?;
-    let mut idle = 0;
+    let (mut idle, mut fresh) = (0, true);
     loop {
         let (slid, solved) = trainer.round("adding and moving terms", draft.terms(), || {
-            slide(trainer, &mut draft, most, &mut rng)?;
-            settle(trainer, &draft)
+            slide(trainer, &mut draft, most, std::mem::take(&mut fresh), &mut rng)
         })?;
         let least = best
             .as_ref()
@@ -110,33 +108,32 @@ pub(super) fn grow(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
     }
 }
 
-/// Moves all terms together, and brings them within the budget.
-fn slide(
-    trainer: &Trainer<'_>,
-    draft: &mut Draft,
-    most: usize,
-    rng: &mut Rng,
-) -> Result<(), TrainError> {
+/// Moves all terms together, and brings them within the budget. `fresh` terms have yet to be trained.
+fn slide(trainer: &Trainer<'_>, draft: &mut Draft, most: usize, fresh: bool, rng: &mut Rng) -> Result<(Draft, Solved), TrainError> {
     let (rows, recipe) = ((trainer.samples, &trainer.rows[..]), Recipe::default());
-    trainer.stage(draft, rows, recipe, (1.0, true), rng);
-    let distinct = merge(draft);
+    let objective = trainer.objective(recipe, trainer.lambda(recipe));
+    // Full batches only ever go downhill, so they are preferred where they can be afforded.
+    let descend = |draft: &mut Draft, fresh: bool, rng: &mut Rng| {
+        match Workload::new(draft, rows.0, rows.1.len(), 1.0).evaluations() {
+            evaluations if evaluations == 0 || fresh => trainer.stage(draft, rows, recipe, (1.0, true), rng),
+            evaluations => trainer.polish(draft, rows, &objective, evaluations),
+        }
+    };
+    if !fresh {
+        *draft = settle(trainer, draft)?.0;
+    }
+    descend(draft, fresh, rng);
+    let merged = merge(draft);
     if draft.terms() > most {
         trainer.shrink(draft, rows.1, most, rng)?;
-        trainer.stage(draft, rows, recipe, (1.0, true), rng);
-    } else if !distinct {
-        let objective = trainer.objective(recipe, trainer.lambda(recipe));
-        let evaluations = Workload::new(draft, rows.0, rows.1.len(), 1.0).evaluations();
-        polish(draft, &objective, evaluations, |model| {
-            trainer
-                .stop()
-                .is_none()
-                .then(|| passes::sums(model, rows, objective.loss, 0.0))
-        });
+        descend(draft, false, rng);
+    } else if merged {
+        descend(draft, false, rng);
     }
-    Ok(())
+    settle(trainer, draft)
 }
 
-/// Gives the weight of each term that has met an earlier one to that one. True if none had.
+/// Gives the weight of each term that has met an earlier one to that one. True if any had.
 fn merge(draft: &mut Draft) -> bool {
     let metric = Vec::from_iter(draft.relevances().iter().map(|relevance| relevance.exp()));
     let mut kept: Vec<usize> = Vec::new();
@@ -163,9 +160,9 @@ fn merge(draft: &mut Draft) -> bool {
             }
         }
     }
-    let distinct = kept.len() == draft.terms();
+    let merged = kept.len() < draft.terms();
     *draft = draft.select(kept);
-    distinct
+    merged
 }
 
 /// The draft with exact weights, without the terms that it does not need.
@@ -176,7 +173,7 @@ fn settle(trainer: &Trainer<'_>, draft: &Draft) -> Result<(Draft, Solved), Train
         &draft.expansion()?,
         lambda,
         trainer.settings,
-        trainer as &dyn Observer,
+        trainer,
     )?;
     Ok((solved.draft(draft), solved))
 }

@@ -24,7 +24,7 @@ impl Recipe {
     /// λ in the targets' units. Left out, it grows as √rows, like the |η| that noise produces.
     pub fn lambda(&self, settings: &Settings, frame: &Frame, rows: usize) -> f64 {
         let relative =
-            knob!("L", 5e-4) as f64 * (rows as f64).sqrt() * CAUTION_STEP.powi(self.caution);
+            knob!("L", 5e-4) as f64 * (rows as f64).sqrt() * (knob!("LS", 8.0) as f64).powi(self.caution);
         settings
             .lambda
             .unwrap_or(relative * frame.loss / frame.spread)
@@ -32,7 +32,7 @@ impl Recipe {
 
     /// The precision of the prior on the logarithms of squared widths.
     pub fn prior(&self) -> f32 {
-        knob!("P", 0.1) * CAUTION_STEP.powi(self.caution) as f32
+        knob!("P", 0.1) * knob!("PS", 8.0).powi(self.caution)
     }
 }
 

@@ -258,6 +258,7 @@ impl<'a> Search<'a> {
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .unwrap_or((0.0, &trial.drafts[0]));
         let mut draft = start.clone();
+        if knob!("V", 0.0) > 1.0 { for d in &trial.drafts { let e = d.expansion()?; eprintln!("{:.2?} {:.2?}", e.feature_scales().map(|s| &s[..s.len().min(20)]), (0..d.terms()).map(|j| (d.precision(j).powf(-0.5), d.mass(j))).collect::<Vec<_>>()); } }
         let mut stop = trainer.stop();
         if stop.is_none() {
             trainer.round("training on all rows", trial.terms, || {

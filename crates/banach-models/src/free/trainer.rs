@@ -165,20 +165,23 @@ impl<'a> Trainer<'a> {
     ) {
         let objective = self.objective(recipe, self.lambda(recipe));
         let work = Workload::new(draft, rows.0, rows.1.len(), effort);
-        descend(
-            draft,
-            rows,
-            &objective,
-            &work.schedule(recipe, alone, rng.u64(..)),
-            self,
-        );
+        let schedule = work.schedule(recipe, alone, rng.u64(..));
+ rayon::scope(|_| descend(draft, rows, &objective, &schedule, self));
         // Full batches would undo what the pushes have taught.
         if recipe.push == 0.0 {
-            polish(draft, &objective, work.evaluations(), |model| {
+            self.polish(draft, rows, &objective, work.evaluations());
+        }
+    }
+
+    /// Trains on these rows by quasi-Newton steps alone.
+    pub fn polish(&self, draft: &mut Draft, rows: (&Samples<'_>, &[usize]), objective: &Objective<'_>, evaluations: usize) {
+        // On a thread of the pool, each of the many short passes starts without waking another.
+        rayon::scope(|_| {
+            polish(draft, objective, evaluations, |model| {
                 let going = self.stop().is_none();
                 going.then(|| passes::sums(model, rows, objective.loss, 0.0))
-            });
-        }
+            })
+        });
     }
 
     /// Solves the weights of the chosen centres exactly, and reports the fit.
