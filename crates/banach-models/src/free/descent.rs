@@ -14,7 +14,8 @@ use rayon::prelude::*;
 use super::draft::Draft;
 use super::knob;
 use super::objective::Objective;
-use super::tile::{Lifted, Sums, TILE, Tile, sum_pairs};
+use super::lifted::{Lifted, Sums, sum_pairs};
+use super::tile::{TILE, Tile};
 use crate::train::Samples;
 
 const MOMENTUM: f32 = 0.9;
@@ -144,7 +145,7 @@ impl Moments {
                 knob!("LA", WEIGHT_RATE),
             );
             if let Some(term) = index.checked_sub(1) {
-                let width = lifted.precisions()[term].sqrt().recip();
+                let width = lifted.precisions[term].sqrt().recip();
                 step(
                     0..features,
                     &mut powers[0],

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::passes::weighted_rows;
 use crate::train::{Samples, Settings};
 
 /// The rows that the units are measured on, evenly spread.
@@ -31,8 +32,9 @@ impl Frame {
         let rows = samples.rows();
         let sparse = rows.is_sparse()
             && rows.values().len() * SPARSE_RATIO < rows.len().saturating_mul(rows.features());
-        let measured = rows.len().min(MEASURED_ROWS);
-        let measured = (0..measured).map(|i| rows.row(i * rows.len() / measured));
+        let weighted = weighted_rows(samples);
+        let measured = weighted.iter().step_by(weighted.len().div_ceil(MEASURED_ROWS).max(1));
+        let measured = measured.map(|&row| rows.row(row));
         let share = 1.0 / measured.len() as f64;
         let mut origin = vec![0.0; rows.features()];
         for row in measured.clone() {
@@ -50,41 +52,37 @@ impl Frame {
         for (mean, stored) in origin.iter().zip(stored) {
             variance += share * (measured.len() - stored) as f64 * mean * mean;
         }
+        let length = unit(variance.sqrt(), origin.iter().fold(0.0, |top, x| x.abs().max(top)));
         if sparse {
             origin.fill(0.0);
         }
 
-        let (targets, outputs) = (samples.targets(), samples.outputs());
-        let mut offsets = vec![0.0; outputs];
-        if samples.classes().is_none() && settings.bias {
-            for (output, offset) in offsets.iter_mut().enumerate() {
-                let column = targets.iter().skip(output).step_by(outputs);
-                *offset = column.sum::<f64>() / samples.len() as f64;
-            }
-        }
-        let deviations = targets.iter().zip(offsets.iter().cycle());
-        let squares: f64 = deviations.map(|(y, mean)| (y - mean).powi(2)).sum();
-        let spread = unit((squares / targets.len() as f64).sqrt());
-        let row_weight = samples
-            .row_weights()
-            .map_or(1.0, |all| all.iter().sum::<f64>() / all.len() as f64);
+        let outputs = samples.outputs();
+        let weight = |row: usize| samples.row_weights().map_or(1.0, |all| all[row]);
+        let total: f64 = weighted.iter().map(|&row| weight(row)).sum();
+        let mean = |output: usize, of: &dyn Fn(f64) -> f64| {
+            let term = |&row: &usize| weight(row) * of(samples.targets()[row * outputs + output]);
+            weighted.iter().map(term).sum::<f64>() / total
+        };
+        let centred = samples.classes().is_none() && settings.bias;
+        let offsets = Vec::from_iter((0..outputs).map(|output| if centred { mean(output, &|y| y) } else { 0.0 }));
+        let squares: f64 = (0..outputs).map(|output| mean(output, &|y| (y - offsets[output]).powi(2))).sum();
+        let spread = unit((squares / outputs as f64).sqrt(), offsets[0]);
+        let row_weight = total / weighted.len() as f64;
         let slope = settings.build_loss().slope(spread, 0.0).abs();
         Self {
             origin,
-            length: unit(variance.sqrt()),
+            length,
             sparse,
             offsets,
             spread,
-            loss: unit(row_weight * spread * slope),
+            loss: unit(row_weight * spread * slope, 0.0),
         }
     }
 }
 
-/// The value itself, unless nothing can be measured in it.
-fn unit(value: f64) -> f64 {
-    if (1e-100..1e100).contains(&value) {
-        value
-    } else {
-        1.0
-    }
+/// A spread as a unit, unless it is out of range or only the rounding of values near `mean`.
+fn unit(spread: f64, mean: f64) -> f64 {
+    let least = (1e-12 * mean.abs()).max(1e-140);
+    if (least..1e140).contains(&spread) { spread } else { mean.abs().clamp(1.0, 1e140) }
 }

@@ -10,6 +10,7 @@ mod fixed;
 mod frame;
 mod greedy;
 mod growth;
+mod lifted;
 mod objective;
 mod passes;
 mod peaks;
@@ -22,6 +23,8 @@ mod selection;
 mod sizes;
 mod split;
 mod start;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod trainer;
 mod weights;

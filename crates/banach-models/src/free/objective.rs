@@ -3,7 +3,7 @@
 use banach_optim::Loss;
 
 use super::draft::{Draft, Record};
-use super::tile::{Lifted, Sums};
+use super::lifted::{Lifted, Sums};
 use crate::train::Settings;
 
 /// ‖a‖ is rounded to √(‖a‖² + this²), so that it has a gradient. The last solve is exact.

@@ -6,7 +6,8 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use super::draft::Draft;
-use super::tile::{Lifted, Sums, TILE, Tile};
+use super::lifted::{Lifted, Sums};
+use super::tile::{TILE, Tile};
 use crate::train::{Samples, TrainError};
 
 /// The most blocks that a pass is cut into. Each holds its own sums.

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use super::draft::Draft;
 use super::passes::block_rows;
-use super::tile::{Lifted, Sums, TILE, Tile, sum_pairs};
+use super::lifted::{Lifted, Sums, sum_pairs};
+use super::tile::{TILE, Tile};
 use crate::train::{Samples, TrainError};
 
 /// The first step, as a share of the width. It grows after a rise and shrinks after a fall.

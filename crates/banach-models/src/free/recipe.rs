@@ -4,7 +4,7 @@ use super::descent::Schedule;
 use super::draft::Draft;
 use super::frame::Frame;
 use super::knob;
-use super::tile::TILE;
+use super::tile::{TILE};
 use crate::train::{Samples, Settings};
 
 /// How hard a model is held back from its training rows.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
 use super::objective::smooth_loss;
-use super::tile::{Lifted, Sums};
+use super::lifted::{Lifted, Sums};
 use super::trainer::{PROBES, Trainer, polish};
 use super::weights::{self, Solved, Streamed};
 use super::{hurried, passes, peaks, selection, sizes, with_loss};

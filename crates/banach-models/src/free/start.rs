@@ -4,7 +4,8 @@ use banach_kernels::Row;
 use fastrand::Rng;
 
 use super::draft::{Draft, Shape};
-use super::tile::{Lifted, TILE, Tile};
+use super::lifted::{Lifted};
+use super::tile::{TILE, Tile};
 use crate::train::Samples;
 
 /// The rows that each centre is the mean of, at most on average.

@@ -13,7 +13,7 @@ use super::frame::Frame;
 use super::objective::{Objective, smooth_loss};
 use super::recipe::{Recipe, Workload};
 use super::split::Validated;
-use super::tile::{Lifted, Sums};
+use super::lifted::{Lifted, Sums};
 use super::weights::{self, Solved};
 use super::{passes, peaks, quasi_newton, selection};
 use crate::train::{KernelKind, Samples, Settings, TrainError, Trained};
