@@ -1,7 +1,7 @@
 //! `cargo xtask reproduce`: the papers' tables and figures.
 
 mod free;
-mod gtv;
+pub mod gtv;
 mod tables;
 mod theory;
 
