@@ -18,6 +18,7 @@ mod space;
 mod tests;
 mod tidy;
 
+use banach_kernels::Rows;
 use banach_optim::Observer;
 
 pub(crate) use off_grid::Quiet;
@@ -74,9 +75,14 @@ pub(crate) fn lambda_max(
         Centres::Free => off_grid::lambda_max(samples, settings, observer),
         _ => exact::lambda_max_on(
             samples,
-            &Grid::new(samples, settings)?.points()?,
+            &grid_points(samples, settings)?,
             settings,
             observer,
         ),
     }
+}
+
+/// The points of the grid that the settings ask for.
+pub(crate) fn grid_points(samples: &Samples<'_>, settings: &Settings) -> Result<Rows<'static>, TrainError> {
+    Grid::new(samples, settings)?.points()
 }

@@ -33,6 +33,10 @@ const ROWS_A_PEAK: usize = 2;
 const SAME_PEAK: f64 = 1e-4;
 /// The most points above the level that a generation compares with each other.
 const MAX_SEEDS: usize = 4096;
+/// With a peak this many times the level, a search that needs no bound keeps only [`BEAM`] split
+/// cubes for each peak that is wanted.
+const FAR_FROM_PROOF: f64 = 1.001;
+const BEAM: usize = 2;
 /// Past this many cubes in a generation, the search gives the bound that it has.
 const MAX_CUBES: usize = 1 << 21;
 /// Below this many widths, a cube's powers could overflow.
@@ -53,6 +57,8 @@ struct Open {
     upper: f64,
     /// The error of its parent's polynomial.
     error: f64,
+    /// The highest value seen of that polynomial.
+    estimate: f64,
 }
 
 /// A point where |η| is at least `height`, found in a cube of this half-side.
@@ -137,6 +143,7 @@ impl Index {
                 seeds.extend(outcome.seeds);
             }
             search.climb(seeds);
+            bound = bound.max(search.narrow(&mut open));
         }
         let bound = open.iter().fold(bound, |bound, open| bound.max(open.upper));
         let mut peaks = Peaks::new(search.peaks, bound);
@@ -196,7 +203,7 @@ impl Search<'_> {
                 kernel,
                 cube: Cube { centre, half },
                 upper: mass,
-                error: mass,
+                error: mass, estimate: 0.0,
             },
             tail(reach),
         )
@@ -281,6 +288,7 @@ impl Search<'_> {
                     cube,
                     upper: open.upper.min(summit.upper + error),
                     error,
+                    estimate: summit.value,
                     ..*open
                 });
             }
@@ -297,6 +305,20 @@ impl Search<'_> {
                 .push(seed(row, ascent::height(self.points, kernel, row, dual)));
         }
         outcome
+    }
+
+    /// While peaks stand well above the level, the proof can wait. Of the cubes whose heights are
+    /// roughly known, only the highest are then kept. It returns the bound on the others.
+    fn narrow(&self, open: &mut Vec<Open>) -> f64 {
+        if self.query.needs_bound || self.best <= FAR_FROM_PROOF * self.query.level {
+            return 0.0;
+        }
+        let is_known = |open: &Open| open.error < 0.5 * self.best;
+        open.sort_by(|a, b| is_known(a).cmp(&is_known(b)).then(b.estimate.total_cmp(&a.estimate)));
+        let beam: usize = std::env::var("BEAM").map_or(BEAM, |v| v.parse().unwrap());
+        let room = self.query.limit.saturating_mul(beam << self.points.dimension());
+        let kept = open.len().min(open.partition_point(|open| !is_known(open)).saturating_add(room));
+        open.drain(kept..).map(|open| open.upper).fold(0.0, f64::max)
     }
 
     /// Climbs from each seed that has nothing higher beside it, and records the peaks.

@@ -21,6 +21,9 @@ use crate::gtv::site::{MAX_FEATURES, Point, Radial};
 
 /// The order of the series in each dimension. It must be odd, and its cost grows as its power d + 1.
 const ORDERS: [usize; MAX_FEATURES] = [7, 7, 5];
+/// The most terms, and the most monomials Gᵝ, that those orders need.
+const MAX_TERMS: usize = 8;
+const MAX_POWERS: usize = 56;
 /// The allowance for rounding, as a share of Σ ‖uᵢ‖ ρᵢ. Kernel values are good to a few ulp.
 const ROUNDING: f64 = 64.0 * f64::EPSILON;
 /// Where the remainder passes this share of the rise that the series should explain, as on a sharp
@@ -58,14 +61,20 @@ pub(super) struct Taylor {
     moments: Vec<(usize, usize, f64)>,
 }
 
-/// One thread's working space.
+/// One thread's working space. The inner loop is bound by loads, so none may straddle a cache line.
+#[repr(C, align(64))]
 pub(super) struct Scratch {
-    series: Vec<Lanes>,
-    weighted: Vec<Lanes>,
-    powers: Vec<Lanes>,
-    sums: Vec<[f64; 8]>,
+    series: [Lanes; MAX_TERMS],
+    weighted: [Lanes; MAX_TERMS],
+    powers: [Lanes; MAX_POWERS],
+    sums: Vec<Partial>,
     tops: Vec<f64>,
 }
+
+/// A moment, summed in eight lanes.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Partial([f64; 8]);
 
 impl Cube {
     /// The distance along an axis to an interval, rounded down.
@@ -80,7 +89,7 @@ impl Cube {
 
 impl Taylor {
     pub(super) fn new(dimension: usize) -> Self {
-        let order = ORDERS[dimension - 1];
+        let order = std::env::var("ORDER").map_or(ORDERS[dimension - 1], |v| v.parse().unwrap());
         let monomials = Monomials::new(dimension, 2 * order);
         let factorial = |n: usize| (1..=n).product::<usize>() as f64;
         let mut parents = vec![(0, 0); monomials.counts[order]];
@@ -104,14 +113,14 @@ impl Taylor {
         }
     }
 
-    pub(super) fn scratch(&self) -> Scratch {
-        Scratch {
-            series: vec![[0.0; BLOCK]; self.order + 1],
-            weighted: vec![[0.0; BLOCK]; self.order + 1],
-            powers: vec![[1.0; BLOCK]; self.parents.len()],
+    pub(super) fn scratch(&self) -> Box<Scratch> {
+        Box::new(Scratch {
+            series: [[0.0; BLOCK]; MAX_TERMS],
+            weighted: [[0.0; BLOCK]; MAX_TERMS],
+            powers: [[1.0; BLOCK]; MAX_POWERS],
             sums: Vec::new(),
             tops: Vec::new(),
-        }
+        })
     }
 
     /// Encloses η on a cube. Far blocks that add up to less than `negligible` go into the error whole.
@@ -136,7 +145,7 @@ impl Taylor {
         scratch.sums.clear();
         scratch
             .sums
-            .resize(cloud.outputs * self.moments.len(), [0.0; 8]);
+            .resize(cloud.outputs * self.moments.len(), Partial([0.0; 8]));
         let mut enclosure = Enclosure {
             coefficients: Vec::new(),
             error: 0.0,
@@ -154,8 +163,8 @@ impl Taylor {
                         continue;
                     }
                     let gaps = self.add_block(block, kernel, cube, scratch, &mut totals);
-                    for lane in (0..BLOCK)
-                        .filter(|&lane| top == 1.0 && gaps[lane] == 0.0 && block.sizes[lane] > 0.0)
+                    let near = if top == 1.0 { BLOCK } else { 0 };
+for lane in (0..near).filter(|&lane| gaps[lane] == 0.0 && block.sizes[lane] > 0.0)
                     {
                         enclosure.inside += 1;
                         if block.sizes[lane] > enclosure.heaviest.1 {
@@ -211,7 +220,7 @@ impl Taylor {
                 slopes[lane] = factor * offset;
             }
         }
-        let (series, mut tops) = (&mut scratch.series[..], least);
+        let (series, mut tops) = (&mut scratch.series[..=self.order], least);
         kernel
             .family
             .profile()
@@ -276,20 +285,20 @@ impl Taylor {
                     scratch.powers[monomial].as_chunks::<8>().0,
                     scratch.weighted[k].as_chunks::<8>().0,
                 );
-                let mut partial = *sum;
+                let mut partial = sum.0;
                 for (powers, weighted) in powers.iter().zip(weighted) {
                     for lane in 0..8 {
                         partial[lane] = powers[lane].mul_add(weighted[lane], partial[lane]);
                     }
                 }
-                *sum = partial;
+                sum.0 = partial;
             }
         }
         least
     }
 
     /// Σₗ Wˡ pₗ(t) by Horner's rule, where pₗ holds the moments with k − |β| = l.
-    fn assemble(&self, sums: &[[f64; 8]]) -> Vec<f64> {
+    fn assemble(&self, sums: &[Partial]) -> Vec<f64> {
         let Monomials {
             dimension,
             exponents,
@@ -301,7 +310,7 @@ impl Taylor {
         for (sum, &(monomial, k, factor)) in sums.iter().zip(&self.moments) {
             let power = k - exponents[monomial].iter().sum::<usize>();
             parts[(self.order - power) * self.parents.len() + monomial] =
-                factor * sum.iter().sum::<f64>();
+                factor * sum.0.iter().sum::<f64>();
         }
         let (mut polynomial, share) = (vec![0.0; exponents.len()], (*dimension as f64).recip());
         for (step, part) in parts.chunks(self.parents.len()).enumerate() {
