@@ -5,7 +5,7 @@ use crate::train::TrainError;
 #[non_exhaustive]
 pub enum Error {
     /// One cell cannot be used.
-    #[error("{place}, column `{column}`: {cause}")]
+    #[error("{place}, {}: {cause}", column_phrase(column))]
     Cell {
         /// The file and line, or the row.
         place: String,
@@ -77,6 +77,15 @@ impl Warnings {
     pub fn take(&mut self) -> Vec<String> {
         std::mem::take(&mut self.unread)
     }
+}
+
+/// How a message refers to a column: by its quoted name, or as `column 3` if that is all it has.
+pub fn column_phrase(name: &str) -> String {
+    let number = name.strip_prefix("column ").or(name.strip_prefix("feature "));
+    if number.is_some_and(|number| number.parse::<usize>().is_ok()) {
+        return name.into();
+    }
+    format!("column `{}`", excerpt(name))
 }
 
 /// A user's text, made short and harmless enough for a one-line message.

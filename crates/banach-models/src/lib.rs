@@ -18,7 +18,7 @@ pub mod table;
 pub mod train;
 
 pub use banach_kernels::Rows;
-pub use error::{Error, Warnings, excerpt};
+pub use error::{Error, Warnings, column_phrase, excerpt};
 pub use estimator::{ClassWeight, Estimator, Fitted, Prepared, Task};
 pub use examples::{Examples, Truth};
 pub use expansion::Expansion;

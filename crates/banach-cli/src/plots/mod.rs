@@ -67,6 +67,8 @@ pub(crate) fn of_path(model: &Model, steps: &[(usize, f64, Option<f64>)]) -> Fig
     } else {
         (1.0, "")
     };
+    // A logarithmic axis has no place for the model with no terms.
+    let steps: Vec<_> = steps.iter().filter(|step| step.0 > 0).collect();
     let train = steps.iter().map(|step| (step.0 as f64, factor * step.1));
     let held_out: Vec<_> = steps
         .iter()

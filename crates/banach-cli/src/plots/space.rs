@@ -55,7 +55,7 @@ fn unscaled(model: &Model, rows: &Rows<'_>, row: usize) -> (f64, f64) {
     (model.preprocessing().unscaled(0, point[0]), second)
 }
 
-/// The span of the rows, or without rows, of the centres and a width around them.
+/// The span of the rows, or without rows, of the centres and as far as the narrowest kernel reaches.
 fn range(model: &Model, examples: Option<&Examples<'_>>, feature: usize) -> (f64, f64) {
     let expansion = model.expansion();
     let rows = examples
@@ -77,7 +77,7 @@ fn range(model: &Model, examples: Option<&Examples<'_>>, feature: usize) -> (f64
         .iter()
         .filter_map(width_of)
         .reduce(f64::min)
-        .map(|width| width / stretch);
+        .map(|width| 2.5 * width / stretch);
     let margin = match examples {
         Some(_) if high > low => MARGIN * (high - low),
         _ => reach.filter(|reach| reach.is_finite()).unwrap_or(2.0),
@@ -249,10 +249,13 @@ impl<'a> Scene<'a> {
             }
         } else {
             let scores = self.scores.col(output);
-            let (low, high) = (scores.min().unwrap_or(0.0), scores.max().unwrap_or(0.0));
+            // Colours span the targets, so that a peak where there are no rows washes nothing out.
+            let targets: Vec<f64> = self.rows(None).iter().map(|(row, _)| self.target(*row, output)).collect();
+            let span = |pick: fn(f64, f64) -> f64| targets.iter().copied().reduce(pick).or(scores.iter().copied().reduce(pick));
+            let (low, high) = (span(f64::min).unwrap_or(0.0), span(f64::max).unwrap_or(0.0));
             let centred: Vec<f64> = scores
                 .iter()
-                .map(|score| score - f64::midpoint(low, high))
+                .map(|score| score.max(low).min(high) - f64::midpoint(low, high))
                 .collect();
             let name = excerpt(&self.model.schema().targets[output]);
             plot = plot.title(format!(

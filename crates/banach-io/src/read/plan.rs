@@ -59,7 +59,12 @@ impl Plan {
                     format!("{width} columns are too many for labels"),
                 ));
             }
-            (Wants::Targets, _) => plan.targets = (0..width).collect(),
+            (Wants::Targets, _) => {
+                plan.targets = (0..width).collect();
+                if plan.names.is_empty() && width == 1 {
+                    plan.names.push("label".into());
+                }
+            }
             (_, None) => plan.define(blank, request)?,
             (_, Some(schema)) => {
                 if request.wants == Wants::Both {

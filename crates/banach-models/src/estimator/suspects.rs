@@ -1,6 +1,6 @@
 //! Columns that are probably not what the user meant to learn from.
 
-use crate::error::{Warnings, excerpt};
+use crate::error::{Warnings, column_phrase, excerpt};
 use crate::table::{Labels, Table};
 
 /// Fewer rows than this can all differ by chance.
@@ -18,15 +18,15 @@ pub(super) fn handle_row_ids(table: &mut Table<'_>, warnings: &mut Warnings) {
         .map(|(&at, text)| (at, text.levels().len()))
         .collect();
     for (column, levels) in counts.into_iter().rev() {
-        let name = excerpt(&table.name(column));
+        let name = column_phrase(&table.name(column));
         if levels == rows && table.columns() > 1 {
             warnings.push(format!(
-                "column `{name}` looks like a row id, with different text in every row, so it is left out"
+                "{name} looks like a row id, with different text in every row, so it is left out"
             ));
             table.remove_text(column);
         } else if 2 * levels > rows {
             warnings.push(format!(
-                "column `{name}` has {levels} different texts in {rows} rows, like a row id or a \
+                "{name} has {levels} different texts in {rows} rows, like a row id or a \
                  date; each becomes a feature unless you --ignore it"
             ));
         }
@@ -41,8 +41,8 @@ pub(super) fn handle_row_ids(table: &mut Table<'_>, warnings: &mut Warnings) {
         let name = || table.name(table.column_of_number(index));
         if distinct_whole(values.copied()).is_some_and(|sorted| is_id(&sorted, &name())) {
             warnings.push(format!(
-                "column `{}` looks like a row id; unless it is a measurement, leave it out with --ignore",
-                excerpt(&name())
+                "{} looks like a row id; unless it is a measurement, leave it out with --ignore",
+                column_phrase(&name())
             ));
         }
     }
@@ -78,8 +78,8 @@ fn is_id(sorted: &[f64], name: &str) -> bool {
 pub(super) fn warn_of_case(column: &str, labels: &Labels, warnings: &mut Warnings) {
     if let Some((first, second)) = labels.near_duplicates() {
         warnings.push(format!(
-            "column `{}`: `{}` and `{}` differ only in letter case, and count as different",
-            excerpt(column),
+            "{}: `{}` and `{}` differ only in letter case or encoding, and count as different",
+            column_phrase(column),
             excerpt(first),
             excerpt(second),
         ));

@@ -1,6 +1,6 @@
 //! Classification or regression, and the classes.
 
-use crate::error::{Error, Result, Warnings, excerpt};
+use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
 use crate::limits::MAX_CLASSES;
 use crate::table::{Column, Dataset, Labels, TextColumn, Values, number};
 use serde::{Deserialize, Serialize};
@@ -36,12 +36,12 @@ pub(super) fn classes(
         ([target], None | Some(Task::Classify)) => target,
         _ => return Ok(None),
     };
-    let name = excerpt(&target.name);
+    let name = column_phrase(&target.name);
     let Some(labels) = distinct(target) else {
         if task.is_none() {
             return Ok(None);
         }
-        let cause = format!("`{name}` has more than the limit of {MAX_CLASSES} classes");
+        let cause = format!("{name} has more than the limit of {MAX_CLASSES} classes");
         return Err(table.fault(format!("{cause}; try --task regress")));
     };
     if task.is_none() {
@@ -57,15 +57,15 @@ pub(super) fn classes(
     }
     match labels.names() {
         [only] => Err(table.fault(format!(
-            "there is one class: every row of `{name}` is `{}`, so there is nothing to learn",
+            "there is one class: every row of {name} is `{}`, so there is nothing to learn",
             excerpt(only)
         ))),
         names if names.len() > MAX_CLASSES => Err(table.fault(format!(
-            "`{name}` has {} classes, over the limit of {MAX_CLASSES}; is it the right --target?",
+            "{name} has {} classes, over the limit of {MAX_CLASSES}; is it the right --target?",
             names.len()
         ))),
         _ => {
-            super::suspects::warn_of_case(&name, &labels, warnings);
+            super::suspects::warn_of_case(&target.name, &labels, warnings);
             Ok(Some(labels))
         }
     }

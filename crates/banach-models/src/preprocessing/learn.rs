@@ -1,7 +1,7 @@
 //! Chooses the preprocessing from a summary of the training rows.
 
 use super::{Missing, Preprocessing, Scaling, Summary, prefers_sparse};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, column_phrase};
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES};
 use crate::table::{Labels, Schema};
 use crate::train::{KernelKind, Settings};
@@ -48,9 +48,9 @@ impl Preprocessing {
             .iter()
             .position(|deviation| !deviation.is_finite())
         {
-            let name = excerpt(&unscaled.schema.feature_names()[feature]);
+            let name = column_phrase(&unscaled.schema.feature_names()[feature]);
             return Err(Error::Data(format!(
-                "column `{name}` holds values too large to scale"
+                "{name} holds values too large to scale"
             )));
         }
         // Centring would fill sparse rows in, so it is left out where the model cannot tell.
@@ -128,9 +128,9 @@ impl Statistics {
 }
 
 fn no_values(schema: &Schema, input: usize) -> Error {
-    let name = excerpt(&schema.input_name(input));
+    let name = column_phrase(&schema.input_name(input));
     Error::Data(format!(
-        "column `{name}` has no values; leave it out with --ignore"
+        "{name} has no values; leave it out with --ignore"
     ))
 }
 
@@ -141,9 +141,9 @@ fn check_categories(schema: &Schema) -> Result<()> {
         }
         if labels.len() > MAX_CATEGORIES {
             return Err(Error::Data(format!(
-                "text column `{}` has {} different values, over the limit of {MAX_CATEGORIES} \
+                "the text in {} has {} different values, over the limit of {MAX_CATEGORIES} \
                  categories; leave it out with --ignore",
-                excerpt(&schema.input_name(input)),
+                column_phrase(&schema.input_name(input)),
                 labels.len(),
             )));
         }

@@ -1,7 +1,7 @@
 //! Applies the preprocessing to a table, or to one row.
 
 use super::{Preprocessing, check_finite, prefers_sparse};
-use crate::error::{Error, Result, Warnings, excerpt};
+use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
 use crate::table::{Stored, Table, TextColumn, Values, find_name, number};
 use banach_kernels::Rows;
 
@@ -62,9 +62,9 @@ impl Preprocessing {
                 given
             };
             if !value.is_finite() {
-                let name = excerpt(&self.schema.input_name(input));
+                let name = column_phrase(&self.schema.input_name(input));
                 return Err(Error::Data(format!(
-                    "the value of `{name}` is missing or infinite"
+                    "the value of {name} is missing or infinite"
                 )));
             }
             let Some((_, labels)) = texts.next_if(|(at, _)| **at == input) else {
@@ -195,8 +195,8 @@ impl Preprocessing {
             }
             if value.is_none() {
                 warnings.push(format!(
-                    "column `{}`: `{}` was not seen in training, so it counts as none of the categories",
-                    excerpt(&name),
+                    "{}: `{}` was not seen in training, so it counts as none of the categories",
+                    column_phrase(&name),
                     excerpt(level),
                 ));
             }

@@ -208,7 +208,7 @@ impl<'a> Table<'a> {
     pub(crate) fn cell_fault(&self, row: usize, column: &str, cause: impl Into<String>) -> Error {
         Error::Cell {
             place: self.origin.place(row),
-            column: excerpt(column),
+            column: column.into(),
             cause: cause.into(),
         }
     }

@@ -2,6 +2,7 @@
 
 use super::Labels;
 use std::collections::BTreeMap;
+use unicode_normalization::UnicodeNormalization;
 
 /// How a file held its columns, so that another without a header can be read in the same way.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -97,11 +98,13 @@ impl Schema {
     }
 }
 
-/// Whether two names differ at most in letter case and padding.
+/// Whether two names differ at most in letter case, padding, or how Unicode composes their accents.
 pub fn same_name(a: &str, b: &str) -> bool {
-    let (a, b) = (a.trim().chars(), b.trim().chars());
-    a.flat_map(char::to_lowercase)
-        .eq(b.flat_map(char::to_lowercase))
+    folded(a).eq(folded(b))
+}
+
+pub(super) fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.trim().nfkc().flat_map(char::to_lowercase)
 }
 
 /// The position of `wanted` in `names`: its exact match, or else its only match by [`same_name`].

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::read::batch::{Batch, Shape};
 use crate::read::chunks::Chunk;
 use crate::read::plan::{Plan, Slot};
-use banach_models::excerpt;
+use banach_models::{column_phrase, excerpt};
 use banach_models::table::{TextColumn, Values};
 
 /// How a column's cells are read.
@@ -44,10 +44,11 @@ impl RowParser {
             if found < width
                 || (found > width && records.cells().skip(width).any(|cell| !cell.is_empty()))
             {
+                // A comment, or the end of a code fence.
                 if records
                     .cells()
                     .next()
-                    .is_some_and(|cell| cell == "#" || cell.starts_with("# "))
+                    .is_some_and(|cell| ["#", "```"].contains(&cell) || cell.starts_with("# "))
                 {
                     continue;
                 }
@@ -72,11 +73,11 @@ impl RowParser {
                     },
                 };
                 if let Err(fault) = stored {
-                    let (name, cell) = (excerpt(&self.plan.name(column)), excerpt(cell));
+                    let (name, cell) = (column_phrase(&self.plan.name(column)), excerpt(cell));
                     return Err(Error::at_line(
                         file,
                         records.line,
-                        format!("`{cell}` in column `{name}` {fault}"),
+                        format!("`{cell}` in {name} {fault}"),
                     ));
                 }
             }
