@@ -55,6 +55,10 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return seconds, result
 
 
+def fastest(work: Callable[[], object], repeats: int = 3) -> float:
+    return min(timed(work)[0] for _ in range(repeats))
+
+
 def rmse(predicted: Array, true: Array) -> float:
     return float(np.sqrt(np.mean((predicted - true) ** 2)))
 

@@ -1,16 +1,17 @@
 //! What comparisons share: running our command, running a peer, and the unit of time.
 
 use super::data::Data;
-use super::report::time;
+use super::report::{Row, time};
 use super::{Options, child};
 use crate::workspace;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use std::cell::OnceCell;
-use std::ffi::OsStr;
+use std::cell::{OnceCell, RefCell};
+use std::collections::hash_map::{Entry, HashMap};
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// The state of one `cargo xtask bench`. Each tool is built or measured when first needed.
@@ -20,9 +21,11 @@ pub struct Bench {
     banach: OnceCell<PathBuf>,
     python: OnceCell<PathBuf>,
     libsvm_pair: OnceCell<Peer>,
+    fits: RefCell<HashMap<(Vec<OsString>, String), Ours>>,
 }
 
 /// A finished run of one of our programs.
+#[derive(Clone)]
 pub struct Ours {
     pub stdout: String,
     /// Wall time of the whole process, reading of files included.
@@ -32,6 +35,20 @@ pub struct Ours {
 }
 
 impl Ours {
+    /// A row for a limit on its memory.
+    pub fn memory_row(&self, what: &str, limit: f64) -> Row {
+        let megabytes = |bytes: f64| format!("{:.0} MB", bytes / 1e6);
+        let peak = self.peak_bytes.map(|bytes| bytes as f64);
+        let ours = peak.map_or("not measured".into(), megabytes);
+        Row::new(
+            what,
+            format!("under {}", megabytes(limit)),
+            ours,
+            "",
+            peak.map(|peak| peak < limit),
+        )
+    }
+
     /// The report that `--json` printed.
     pub fn json(&self) -> Result<Value> {
         serde_json::from_str(&self.stdout).context("the command printed no JSON")
@@ -69,6 +86,24 @@ impl Peer {
         (over || !self.stopped).then_some(over)
     }
 
+    /// A row for the target that our `seconds` are under 1/`factor` of its time.
+    pub fn speed_row(&self, what: impl Into<String>, name: &str, seconds: f64, factor: f64) -> Row {
+        let target = if factor == 1.0 {
+            "faster".into()
+        } else {
+            format!("{factor}× as fast")
+        };
+        let least = if self.stopped { "over " } else { "" };
+        let ours = format!("{} ({least}{:.1}×)", time(seconds), self.seconds / seconds);
+        Row::new(
+            what,
+            target,
+            ours,
+            format!("{name}: {}", self.time()),
+            self.took_over(factor * seconds),
+        )
+    }
+
     /// Its time as text.
     pub fn time(&self) -> String {
         if self.stopped {
@@ -94,6 +129,15 @@ fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     Ok(cell.get_or_init(|| value))
 }
 
+/// The least time of three runs of `work`, as `fastest` in the peers' `common.py`.
+pub fn fastest<T, E>(mut work: impl FnMut() -> Result<T, E>) -> Result<f64, E> {
+    (0..3).try_fold(f64::INFINITY, |least, _| {
+        let start = Instant::now();
+        let _result = std::hint::black_box(work()?);
+        Ok(least.min(start.elapsed().as_secs_f64()))
+    })
+}
+
 /// Runs a step of setting up, in view of the user.
 fn prepare(command: &mut Command) -> Result<()> {
     let status = command
@@ -117,6 +161,7 @@ impl Bench {
                 .clone()
                 .map_or_else(OnceCell::new, OnceCell::from),
             libsvm_pair: OnceCell::new(),
+            fits: RefCell::default(),
             options,
         })
     }
@@ -177,6 +222,20 @@ impl Bench {
         self.banach(arguments)
     }
 
+    /// The same, but a fit that this run has already made is not made again.
+    pub fn fit_once(&self, data: &Data, settings: &str) -> Result<Ours> {
+        Ok(
+            match self
+                .fits
+                .borrow_mut()
+                .entry((data.arguments(), settings.to_owned()))
+            {
+                Entry::Occupied(earlier) => earlier.get().clone(),
+                Entry::Vacant(slot) => slot.insert(self.fit(data, settings)?).clone(),
+            },
+        )
+    }
+
     /// The model of the latest [`fit`](Self::fit).
     pub fn model(&self) -> PathBuf {
         self.scratch("model.banach")
@@ -224,6 +283,20 @@ impl Bench {
     /// The seconds of that fit: "one LIBSVM fit", the unit of many targets.
     pub fn libsvm_fit(&self) -> Result<f64> {
         self.libsvm_pair()?.number("/seconds")
+    }
+
+    /// A row for the target that our `seconds` are under this many LIBSVM fits.
+    pub fn fits_row(&self, what: &str, seconds: f64, fits: f64) -> Result<Row> {
+        let unit = self.libsvm_fit()?;
+        let ours = format!("{} ({:.2} fits)", time(seconds), seconds / unit);
+        let peer = format!("one LIBSVM fit: {}", time(unit));
+        Ok(Row::new(
+            what,
+            format!("under {fits} LIBSVM fits"),
+            ours,
+            peer,
+            seconds < fits * unit,
+        ))
     }
 }
 

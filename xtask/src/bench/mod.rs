@@ -19,10 +19,13 @@ use std::path::PathBuf;
 pub type Comparison = Task<fn(&Bench) -> Result<Vec<Row>>>;
 
 pub fn comparisons() -> Vec<Comparison> {
-    [gtv::comparisons(), free::comparisons()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        gtv::comparisons(),
+        free::comparisons(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
 #[derive(clap::Args)]

@@ -90,6 +90,11 @@ impl Split {
         Self::read(&bundled_folder(), &BUNDLED)
     }
 
+    /// All of MNIST, from a folder of its four files.
+    pub fn whole(folder: &Path) -> Result<Self> {
+        Self::read(folder, &WHOLE)
+    }
+
     fn read(folder: &Path, checksums: &Checksums) -> Result<Self> {
         // The checksum settles all that an IDX header could say, so the header is only skipped.
         let body = |file: usize, header: usize| {
@@ -155,7 +160,7 @@ impl Source {
         }
         match self.whole_folder() {
             Ok(folder) => {
-                let whole = Split::read(&folder, &WHOLE)?;
+                let whole = Split::whole(&folder)?;
                 let train = whole.train.sevens_and_nines(PAPER_TRAINING_IMAGES);
                 let test = whole.test.sevens_and_nines(usize::MAX);
                 ensure!(

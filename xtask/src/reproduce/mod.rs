@@ -2,7 +2,7 @@
 
 mod free;
 pub mod gtv;
-mod tables;
+pub mod tables;
 mod theory;
 
 use crate::mnist::{self, Split};

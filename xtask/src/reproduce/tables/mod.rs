@@ -1,7 +1,7 @@
 //! Tables I to IV of Xu's paper: sevens against nines, solved exactly.
 
 mod lambda_max;
-mod page;
+pub mod page;
 pub mod paper;
 
 use super::{Context, Experiment};
