@@ -7,6 +7,7 @@ use flate2::read::GzDecoder;
 use std::path::Path;
 use std::time::Duration;
 use ureq::Agent;
+use ureq::tls::TlsConfig;
 
 pub const MIRRORS: [&str; 2] = [
     "https://storage.googleapis.com/cvdf-datasets/mnist/",
@@ -33,7 +34,10 @@ pub fn complete(
     mirrors: &[String],
     timeouts: Timeouts,
 ) -> Result<()> {
+    let ciphers = rustls::crypto::ring::default_provider().into();
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ciphers);
     let agent: Agent = Agent::config_builder()
+        .tls_config(tls.build())
         .timeout_resolve(Some(timeouts.answer))
         .timeout_connect(Some(timeouts.answer))
         .timeout_recv_response(Some(timeouts.answer))
