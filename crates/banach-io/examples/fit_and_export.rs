@@ -12,7 +12,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let dataset = DataFile::open(data, &ReadOptions::default())?.read(warnings)?;
     let model = Estimator::default().fit(dataset, &(), warnings)?;
     Exporter::new("c")?.write(&model, output, warnings)?;
-    warnings.take().iter().for_each(|warning| eprintln!("warning: {warning}"));
+    warnings
+        .take()
+        .iter()
+        .for_each(|warning| eprintln!("warning: {warning}"));
     println!("wrote {} terms to {output}", model.expansion().terms());
     Ok(())
 }

@@ -81,7 +81,9 @@ impl Warnings {
 
 /// How a message refers to a column: by its quoted name, or as `column 3` if that is all it has.
 pub fn column_phrase(name: &str) -> String {
-    let number = name.strip_prefix("column ").or(name.strip_prefix("feature "));
+    let number = name
+        .strip_prefix("column ")
+        .or(name.strip_prefix("feature "));
     if number.is_some_and(|number| number.parse::<usize>().is_ok()) {
         return name.into();
     }

@@ -105,8 +105,13 @@ fn kernel_table(shares: &[KernelShare]) -> String {
             .or_default()
             .push(share);
     }
-    let norm = if shares.iter().all(|share| share.kernel.is_radial()) { "gTV norm" } else { "l1 norm" };
-    let mut rows = vec![["kernel", "width", "terms", norm, "share"]
+    let norm = if shares.iter().all(|share| share.kernel.is_radial()) {
+        "gTV norm"
+    } else {
+        "l1 norm"
+    };
+    let mut rows = vec![
+        ["kernel", "width", "terms", norm, "share"]
             .map(String::from)
             .to_vec(),
     ];

@@ -250,8 +250,18 @@ impl<'a> Scene<'a> {
         } else {
             let scores = self.scores.col(output);
             // Colours span the targets, so that a peak where there are no rows washes nothing out.
-            let targets: Vec<f64> = self.rows(None).iter().map(|(row, _)| self.target(*row, output)).collect();
-            let span = |pick: fn(f64, f64) -> f64| targets.iter().copied().reduce(pick).or(scores.iter().copied().reduce(pick));
+            let targets: Vec<f64> = self
+                .rows(None)
+                .iter()
+                .map(|(row, _)| self.target(*row, output))
+                .collect();
+            let span = |pick: fn(f64, f64) -> f64| {
+                targets
+                    .iter()
+                    .copied()
+                    .reduce(pick)
+                    .or(scores.iter().copied().reduce(pick))
+            };
             let (low, high) = (span(f64::min).unwrap_or(0.0), span(f64::max).unwrap_or(0.0));
             let centred: Vec<f64> = scores
                 .iter()

@@ -92,7 +92,8 @@ pub(super) fn make_up(model: &Model) -> Vec<Plot> {
     let mut plots = vec![
         Plot::new()
             .title("Weights")
-            .x_label("term, heaviest first").x_range(0.0, (model.expansion().terms() + 1).max(10) as f64)
+            .x_label("term, heaviest first")
+            .x_range(0.0, (model.expansion().terms() + 1).max(10) as f64)
             .y_label("size of the weight")
             .series(Series::stems(weights)),
     ];

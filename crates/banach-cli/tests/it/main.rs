@@ -26,7 +26,10 @@ impl Folder {
         let folder = Self(tempfile::tempdir().unwrap());
         for (name, source) in [("train.csv", "pumps.csv"), ("test.csv", "pumps-new.csv")] {
             let text = std::fs::read_to_string(project().join("datasets").join(source)).unwrap();
-            folder.write(name, text.split_inclusive('\n').take(301).collect::<String>());
+            folder.write(
+                name,
+                text.split_inclusive('\n').take(301).collect::<String>(),
+            );
         }
         folder
     }
@@ -45,15 +48,25 @@ impl Folder {
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(BANACH);
-        command.current_dir(&self.0).args(arguments.split_whitespace());
+        command
+            .current_dir(&self.0)
+            .args(arguments.split_whitespace());
         command
     }
 
     /// The standard output of a command that must succeed.
     #[track_caller]
     fn run(&self, arguments: &str) -> String {
-        let Output { status, stdout, stderr } = self.command(arguments).output().unwrap();
-        assert!(status.success(), "banach {arguments}: {}", String::from_utf8_lossy(&stderr));
+        let Output {
+            status,
+            stdout,
+            stderr,
+        } = self.command(arguments).output().unwrap();
+        assert!(
+            status.success(),
+            "banach {arguments}: {}",
+            String::from_utf8_lossy(&stderr)
+        );
         String::from_utf8(stdout).unwrap()
     }
 
@@ -70,5 +83,7 @@ impl Folder {
 }
 
 fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("{value} is not a number"))
 }

@@ -11,18 +11,39 @@ fn page(name: &str) -> String {
 /// Runs, in order, every line of a page's shell blocks that calls `banach`, and counts them.
 fn run_commands(text: &str) -> usize {
     let folder = Folder::new();
-    std::os::unix::fs::symlink(project().join("datasets"), folder.0.path().join("datasets")).unwrap();
-    let path = format!("{}:{}", Path::new(BANACH).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let blocks = text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
+    std::os::unix::fs::symlink(project().join("datasets"), folder.0.path().join("datasets"))
+        .unwrap();
+    let path = format!(
+        "{}:{}",
+        Path::new(BANACH).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let blocks = text
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'));
     let shell = blocks.filter(|(language, _)| ["sh", "bash", "console"].contains(language));
-    let script = shell.map(|(_, lines)| lines.replace("\\\n", "")).collect::<String>();
+    let script = shell
+        .map(|(_, lines)| lines.replace("\\\n", ""))
+        .collect::<String>();
     let calls = script.lines().map(|line| line.trim_start_matches("$ "));
-    let calls: Vec<&str> = calls.filter(|line| line.starts_with("banach ") || line.contains("| banach ")).collect();
+    let calls: Vec<&str> = calls
+        .filter(|line| line.starts_with("banach ") || line.contains("| banach "))
+        .collect();
     for call in &calls {
-        let output = Command::new("sh").args(["-c", call]).env("PATH", &path).current_dir(&folder.0).output().unwrap();
+        let output = Command::new("sh")
+            .args(["-c", call])
+            .env("PATH", &path)
+            .current_dir(&folder.0)
+            .output()
+            .unwrap();
         let message = String::from_utf8_lossy(&output.stderr);
         // A pipeline's status is that of its last command, so look for the message too.
-        assert!(output.status.success() && !message.contains("error:"), "{call}: {message}");
+        assert!(
+            output.status.success() && !message.contains("error:"),
+            "{call}: {message}"
+        );
     }
     calls.len()
 }
@@ -30,7 +51,10 @@ fn run_commands(text: &str) -> usize {
 #[test]
 fn the_commands_in_the_manual_run() {
     for name in ["tutorial", "command", "inputs", "export"] {
-        assert!(run_commands(&page(&format!("docs/{name}.md"))) > 0, "{name}");
+        assert!(
+            run_commands(&page(&format!("docs/{name}.md"))) > 0,
+            "{name}"
+        );
     }
 }
 
@@ -42,11 +66,23 @@ fn the_commands_in_the_readme_run() {
 #[test]
 fn the_reference_names_every_option() {
     let (folder, reference) = (Folder::new(), page("docs/command.md"));
-    for command in ["fit", "predict", "score", "inspect", "path", "plot", "export", "completions"] {
+    for command in [
+        "fit",
+        "predict",
+        "score",
+        "inspect",
+        "path",
+        "plot",
+        "export",
+        "completions",
+    ] {
         let help = folder.run(&format!("{command} --help"));
         let words = help.split(|letter: char| !(letter.is_alphanumeric() || letter == '-'));
         for option in words.filter(|word| word.starts_with("--")) {
-            assert!(reference.contains(&format!("`{option}")), "{command} {option}");
+            assert!(
+                reference.contains(&format!("`{option}")),
+                "{command} {option}"
+            );
         }
     }
 }

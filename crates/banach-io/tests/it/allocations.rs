@@ -37,6 +37,13 @@ fn scoring_one_row_allocates_nothing() {
     let model = crate::fit(crate::MIXED);
     assert!(allocated_by(|| drop(model.row_scorer())) > 0);
     let (mut scorer, mut found) = (model.row_scorer(), [0.0; 3]);
-    assert_eq!(allocated_by(|| found.copy_from_slice(scorer.scores(&[3.0, 1.0, 2.25]).unwrap())), 0);
-    crate::assert_close(&found, &crate::scores(&model, crate::MIXED).unwrap()[6..9], 1e-12);
+    assert_eq!(
+        allocated_by(|| found.copy_from_slice(scorer.scores(&[3.0, 1.0, 2.25]).unwrap())),
+        0
+    );
+    crate::assert_close(
+        &found,
+        &crate::scores(&model, crate::MIXED).unwrap()[6..9],
+        1e-12,
+    );
 }

@@ -7,21 +7,34 @@ use std::path::{Path, PathBuf};
 pub const ROWS: &str = include_str!("../version-1/rows.csv");
 
 pub fn models() -> impl Iterator<Item = PathBuf> {
-    let folder = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1")).unwrap();
+    let folder =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1")).unwrap();
     let mut paths: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
     paths.sort();
-    paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "banach"))
+    paths.into_iter().filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "banach")
+    })
 }
 
 #[test]
 fn version_1_files_predict_as_they_did() {
-    let expected: serde_json::Value = serde_json::from_str(include_str!("../version-1/expected.json")).unwrap();
+    let expected: serde_json::Value =
+        serde_json::from_str(include_str!("../version-1/expected.json")).unwrap();
     assert_eq!(models().count(), expected.as_object().unwrap().len());
     for path in models() {
         let expected = &expected[path.file_stem().unwrap().to_str().unwrap()];
         let model = model_file::load(&path).unwrap();
         let report = banach_io::export::report_json(&model);
-        for key in ["terms", "classes", "status", "certified_over", "loss", "penalty", "objective"] {
+        for key in [
+            "terms",
+            "classes",
+            "status",
+            "certified_over",
+            "loss",
+            "penalty",
+            "objective",
+        ] {
             assert_eq!(report[key], expected[key], "{key} of {}", path.display());
         }
         let rows = expected["rows"].as_str().unwrap_or(ROWS);

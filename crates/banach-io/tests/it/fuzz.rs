@@ -13,8 +13,26 @@ use std::time::{Duration, Instant};
 
 const CASES: u64 = 3000;
 const TOKENS: [&[u8]; 20] = [
-    b"\n", b"\r", b"\"", b",", b";", b":", b" ", b"#", b"-", b"0", b"nan", b"1e308", b"99999999999", b"qid:", "é".as_bytes(),
-    b"\xff\xff\xff\xff", b"\0\0\0\0", b"\0\0\0\x01", b"\x01\0\0\0", b"\0\0\0\0\0\0\xf8\x7f",
+    b"\n",
+    b"\r",
+    b"\"",
+    b",",
+    b";",
+    b":",
+    b" ",
+    b"#",
+    b"-",
+    b"0",
+    b"nan",
+    b"1e308",
+    b"99999999999",
+    b"qid:",
+    "é".as_bytes(),
+    b"\xff\xff\xff\xff",
+    b"\0\0\0\0",
+    b"\0\0\0\x01",
+    b"\x01\0\0\0",
+    b"\0\0\0\0\0\0\xf8\x7f",
 ];
 
 fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
@@ -26,9 +44,18 @@ fn mutate(bytes: &mut Vec<u8>, rng: &mut Rng) {
         1 => drop(bytes.drain(at..end)),
         2 => drop(bytes.splice(at..at, token.iter().copied())),
         3 => drop(bytes.splice(at..at, bytes[at..end].to_vec())),
-        4 | 5 => bytes[at..].iter_mut().zip(token).for_each(|(byte, new)| *byte = *new),
-        6 => bytes.get_mut(at).into_iter().for_each(|byte| *byte ^= 1 << rng.u8(..8)),
-        _ => bytes.get_mut(at).into_iter().for_each(|byte| *byte = rng.u8(..)),
+        4 | 5 => bytes[at..]
+            .iter_mut()
+            .zip(token)
+            .for_each(|(byte, new)| *byte = *new),
+        6 => bytes
+            .get_mut(at)
+            .into_iter()
+            .for_each(|byte| *byte ^= 1 << rng.u8(..8)),
+        _ => bytes
+            .get_mut(at)
+            .into_iter()
+            .for_each(|byte| *byte = rng.u8(..)),
     }
 }
 
@@ -42,7 +69,9 @@ fn fuzz(seeds: &[Vec<u8>], accepts: impl Fn(Vec<u8>) -> bool) {
         let mut bytes = seeds[rng.usize(..seeds.len())].clone();
         (0..rng.u8(1..5)).for_each(|_| mutate(&mut bytes, &mut rng));
         let outcome = catch_unwind(AssertUnwindSafe(|| accepts(bytes.clone())));
-        outcomes[usize::from(outcome.unwrap_or_else(|_| panic!("case {case}: {}", bytes.escape_ascii())))] += 1;
+        outcomes[usize::from(
+            outcome.unwrap_or_else(|_| panic!("case {case}: {}", bytes.escape_ascii())),
+        )] += 1;
     }
     println!("{} refused, {} read", outcomes[0], outcomes[1]);
     assert!(outcomes.iter().all(|&count| count > 20), "{outcomes:?}");
@@ -50,14 +79,23 @@ fn fuzz(seeds: &[Vec<u8>], accepts: impl Fn(Vec<u8>) -> bool) {
 
 /// Reads the bytes both to predict and to train, as far as the scaled rows.
 fn reads(model: &Model, bytes: Vec<u8>) -> bool {
-    let predicted = scores(model, bytes.clone()).inspect(|all| assert!(all.iter().all(|score| score.is_finite())));
-    let prepared = read(bytes).map(|dataset| Estimator::default().prepare(dataset, &mut Warnings::default()).is_ok());
+    let predicted = scores(model, bytes.clone())
+        .inspect(|all| assert!(all.iter().all(|score| score.is_finite())));
+    let prepared = read(bytes).map(|dataset| {
+        Estimator::default()
+            .prepare(dataset, &mut Warnings::default())
+            .is_ok()
+    });
     predicted.is_ok() || prepared.unwrap_or(false)
 }
 
 #[test]
 fn idx_files() {
-    let seeds = [idx(0x08, &[3, 1, 2], &[1, 2, 3, 4, 5, 6]), idx(0x0D, &[2, 2], &[0x3f; 16]), idx(0x0B, &[1, 2], &[1; 4])];
+    let seeds = [
+        idx(0x08, &[3, 1, 2], &[1, 2, 3, 4, 5, 6]),
+        idx(0x0D, &[2, 2], &[0x3f; 16]),
+        idx(0x0B, &[1, 2], &[1; 4]),
+    ];
     let model = fit(SVM);
     fuzz(&seeds, |bytes| reads(&model, bytes));
 }
@@ -66,27 +104,48 @@ fn idx_files() {
 fn numpy_files() {
     let values = NUMBERS.map(f64::to_le_bytes).concat();
     let model = fit(SVM);
-    fuzz(&[npy("<f8", "False", "(4, 3)", &values), npy("<f8", "True", "(6, 1, 2)", &values)], |bytes| reads(&model, bytes));
+    fuzz(
+        &[
+            npy("<f8", "False", "(4, 3)", &values),
+            npy("<f8", "True", "(6, 1, 2)", &values),
+        ],
+        |bytes| reads(&model, bytes),
+    );
 }
 
 #[test]
 fn libsvm_files() {
     let model = fit(SVM);
-    fuzz(&[SVM.into(), "# note\n+1 qid:2 2:1e-3 1:4 # seen\r\n2.5 0:1\n".into()], |bytes| reads(&model, bytes));
+    fuzz(
+        &[
+            SVM.into(),
+            "# note\n+1 qid:2 2:1e-3 1:4 # seen\r\n2.5 0:1\n".into(),
+        ],
+        |bytes| reads(&model, bytes),
+    );
 }
 
 #[test]
 fn delimited_files() {
     let model = fit(MIXED);
-    let seeds = [MIXED.into(), MIXED.replace(',', "  "), format!("Title\n\n{}", CSV.replace(',', "\";\"").replace('.', ","))];
+    let seeds = [
+        MIXED.into(),
+        MIXED.replace(',', "  "),
+        format!("Title\n\n{}", CSV.replace(',', "\";\"").replace('.', ",")),
+    ];
     fuzz(&seeds.map(String::into_bytes), |bytes| reads(&model, bytes));
 }
 
 /// The body is mutated and then sealed with a right length and checksum, so that it reaches the decoder.
 #[test]
 fn model_files() {
-    let files: Vec<Vec<u8>> = for_ever::models().map(|path| std::fs::read(path).unwrap()).collect();
-    let bodies: Vec<Vec<u8>> = files.iter().map(|file| file[20..file.len() - 32].to_vec()).collect();
+    let files: Vec<Vec<u8>> = for_ever::models()
+        .map(|path| std::fs::read(path).unwrap())
+        .collect();
+    let bodies: Vec<Vec<u8>> = files
+        .iter()
+        .map(|file| file[20..file.len() - 32].to_vec())
+        .collect();
     fuzz(&bodies, |body| {
         let mut bytes = [&files[0][..12], &(body.len() as u64).to_le_bytes(), &body].concat();
         bytes.extend(Sha256::digest(&bytes));

@@ -17,21 +17,41 @@ fn scaling_and_one_hot_encoding_match_a_count_by_hand() {
     assert_eq!(model.schema().feature_names(), ["c=a", "c=b", "x", "k"]);
     let (shift, scale) = model.preprocessing().scaling().unwrap();
     assert_close(shift, &[0.25, 0.75, 4.0, 7.0], 1e-15);
-    assert_close(scale, &[0.1875_f64.sqrt(), 0.1875_f64.sqrt(), 5.0_f64.sqrt(), 1.0], 1e-15);
-    assert!(fit("x,y\n-1,a\n0.5,b\n1,b\n").preprocessing().scaling().is_none());
+    assert_close(
+        scale,
+        &[0.1875_f64.sqrt(), 0.1875_f64.sqrt(), 5.0_f64.sqrt(), 1.0],
+        1e-15,
+    );
+    assert!(
+        fit("x,y\n-1,a\n0.5,b\n1,b\n")
+            .preprocessing()
+            .scaling()
+            .is_none()
+    );
 }
 
 #[test]
 fn the_task_follows_the_target() {
     let classes = |targets: &str, estimator: Estimator| {
-        let rows: String = targets.split(' ').enumerate().map(|(row, y)| format!("{row}.5,{y}\n")).collect();
-        fit_with(estimator, read(format!("x,y\n{rows}")).unwrap()).map(|model| model.classes().map(|c| c.names().join(" ")))
+        let rows: String = targets
+            .split(' ')
+            .enumerate()
+            .map(|(row, y)| format!("{row}.5,{y}\n"))
+            .collect();
+        fit_with(estimator, read(format!("x,y\n{rows}")).unwrap())
+            .map(|model| model.classes().map(|c| c.names().join(" ")))
     };
     assert_eq!(classes("10 +9 9.0 2", given()), Ok(Some("2 +9 10".into())));
     assert_eq!(classes("0.5 1.5 0.5", given()), Ok(Some("0.5 1.5".into())));
     assert_eq!(classes("0.5 1.5 2", given()), Ok(None));
     assert_eq!(classes("1 2 3", given().task(Task::Regress)), Ok(None));
-    assert_eq!(classes(&(0..21).map(|y| y.to_string()).collect::<Vec<_>>().join(" "), given()), Ok(None));
+    assert_eq!(
+        classes(
+            &(0..21).map(|y| y.to_string()).collect::<Vec<_>>().join(" "),
+            given()
+        ),
+        Ok(None)
+    );
     assert_eq!(classes("1 2 x 1 x", given()), Ok(Some("1 2 x".into())));
     assert_names(classes("1 2 x 1 2", given()), &["line 4", "`x`"]);
     assert_names(classes("a a a", given()), &["one class"]);
@@ -43,52 +63,110 @@ fn missing_cells_are_refused_dropped_or_filled() {
     let with = |missing| fit_with(given().missing(missing), read(gap.clone()).unwrap());
     assert_names(with(Missing::Error), &["line 4", "`load`", "--missing"]);
     let (dropped, filled) = (with(Missing::Drop).unwrap(), with(Missing::Mean).unwrap());
-    let by_hand = [CSV.replace("2.25,3,worn\n", ""), CSV.replace("2.25,3", "1.7,3")].map(|text| fit(&text));
-    assert_close(&scores(&dropped, CSV).unwrap(), &scores(&by_hand[0], CSV).unwrap(), 1e-8);
-    assert_close(&scores(&filled, gap.clone()).unwrap(), &scores(&by_hand[1], gap.replace("NA", "1.7")).unwrap(), 1e-8);
+    let by_hand = [
+        CSV.replace("2.25,3,worn\n", ""),
+        CSV.replace("2.25,3", "1.7,3"),
+    ]
+    .map(|text| fit(&text));
+    assert_close(
+        &scores(&dropped, CSV).unwrap(),
+        &scores(&by_hand[0], CSV).unwrap(),
+        1e-8,
+    );
+    assert_close(
+        &scores(&filled, gap.clone()).unwrap(),
+        &scores(&by_hand[1], gap.replace("NA", "1.7")).unwrap(),
+        1e-8,
+    );
     assert_names(scores(&dropped, gap), &["line 4", "`load`"]);
 }
 
 #[test]
 fn weights_count_rows_and_balance_classes() {
     let weighted = |weights: [f64; 6], estimator| {
-        let dataset = read(CSV).unwrap().with_weights(Column::numbers("w", weights)).unwrap();
+        let dataset = read(CSV)
+            .unwrap()
+            .with_weights(Column::numbers("w", weights))
+            .unwrap();
         scores(&fit_with(estimator, dataset).unwrap(), CSV).unwrap()
     };
     let repeated = CSV.replace("0.5,0,ok\n", "0,1.5,ok\n");
-    assert_close(&weighted([2.0, 0.0, 1.0, 1.0, 1.0, 1.0], given()), &scores(&fit(&repeated), CSV).unwrap(), 1e-4);
+    assert_close(
+        &weighted([2.0, 0.0, 1.0, 1.0, 1.0, 1.0], given()),
+        &scores(&fit(&repeated), CSV).unwrap(),
+        1e-4,
+    );
     let unscaled = || given().scaling(Scaling::None);
-    let balanced = weighted([3.0, 3.0, 1.0, 1.0, 3.0, 1.0], unscaled().class_weight(ClassWeight::Balanced));
+    let balanced = weighted(
+        [3.0, 3.0, 1.0, 1.0, 3.0, 1.0],
+        unscaled().class_weight(ClassWeight::Balanced),
+    );
     assert_close(&balanced, &weighted([2.0; 6], unscaled()), 1e-8);
 }
 
 #[test]
 fn suspect_columns_and_unseen_categories_are_warned_of() {
-    let rows: String = (0..12).map(|row| format!("{row},p{row},{},{}\n", ["a", "b", "c"][row % 3], row % 2)).collect();
+    let rows: String = (0..12)
+        .map(|row| format!("{row},p{row},{},{}\n", ["a", "b", "c"][row % 3], row % 2))
+        .collect();
     let warnings = &mut Warnings::default();
-    let model = given().fit(read(format!("n,tag,kind,y\n{rows}")).unwrap(), &(), warnings).unwrap();
+    let model = given()
+        .fit(
+            read(format!("n,tag,kind,y\n{rows}")).unwrap(),
+            &(),
+            warnings,
+        )
+        .unwrap();
     let said = warnings.take().join("\n");
-    assert!(said.contains("`n` looks like a row id") && said.contains("`tag` looks like a row id"), "{said}");
+    assert!(
+        said.contains("`n` looks like a row id") && said.contains("`tag` looks like a row id"),
+        "{said}"
+    );
     assert_eq!(model.schema().names, ["n", "kind"]);
     assert_eq!(scores(&model, rows).unwrap().len(), 12);
 
-    let unseen = open("kind,n,y\nz,3,1\n", &ReadOptions::default()).unwrap().read_for(model.schema(), warnings).unwrap();
+    let unseen = open("kind,n,y\nz,3,1\n", &ReadOptions::default())
+        .unwrap()
+        .read_for(model.schema(), warnings)
+        .unwrap();
     let score = model.scores(unseen.into_table(), warnings).unwrap()[(0, 0)];
     assert!(warnings.take()[0].contains("`z` was not seen"));
-    assert_close(model.row_scorer().scores(&[3.0, -1.0]).unwrap(), &[score], 1e-12);
+    assert_close(
+        model.row_scorer().scores(&[3.0, -1.0]).unwrap(),
+        &[score],
+        1e-12,
+    );
 }
 
 #[test]
 fn wide_sparse_rows_stay_sparse_and_give_the_dense_model() {
     let mut rng = fastrand::Rng::with_seed(5);
-    let mut line = |row: usize| format!("{} 1:{} {}:3 30000:{}\n", row % 2, 5.0 * rng.f64(), 2 + row % 7, row % 2 + row % 3);
+    let mut line = |row: usize| {
+        format!(
+            "{} 1:{} {}:3 30000:{}\n",
+            row % 2,
+            5.0 * rng.f64(),
+            2 + row % 7,
+            row % 2 + row % 3
+        )
+    };
     let sparse = read((0..40).map(&mut line).collect::<String>()).unwrap();
-    let dense = Dataset::new(Table::new(sparse.table().numbers().to_dense()), sparse.targets().to_vec()).unwrap();
+    let dense = Dataset::new(
+        Table::new(sparse.table().numbers().to_dense()),
+        sparse.targets().to_vec(),
+    )
+    .unwrap();
     let warnings = &mut Warnings::default();
     let [kept, filled] = [&sparse, &dense].map(|rows| fit_with(given(), rows.clone()).unwrap());
-    assert!(kept.preprocessing().transform(sparse.table().clone(), warnings).unwrap().is_sparse());
+    assert!(
+        kept.preprocessing()
+            .transform(sparse.table().clone(), warnings)
+            .unwrap()
+            .is_sparse()
+    );
     let kept = model_file::from_bytes("copy", &model_file::to_bytes(&kept)).unwrap();
-    let [ours, theirs] = [kept, filled].map(|model| model.scores(sparse.table().clone(), warnings).unwrap());
+    let [ours, theirs] =
+        [kept, filled].map(|model| model.scores(sparse.table().clone(), warnings).unwrap());
     assert_close(ours.col_as_slice(0), theirs.col_as_slice(0), 1e-6);
 }
 
@@ -97,7 +175,10 @@ fn borrowed_rows_that_need_no_scaling_are_not_copied() {
     let model = fit("x,y\n-1,a\n0.5,b\n1,b\n");
     let values = [0.25, 0.5];
     let table = Table::new(Rows::dense(2, 1, &values[..]).unwrap());
-    let rows = model.preprocessing().transform(table, &mut Warnings::default()).unwrap();
+    let rows = model
+        .preprocessing()
+        .transform(table, &mut Warnings::default())
+        .unwrap();
     assert!(std::ptr::eq(rows.values(), &values[..]));
 }
 
@@ -106,13 +187,31 @@ fn summaries_of_chunks_merge_into_the_summary_of_the_whole() {
     let dataset = read(MIXED.replace("0.5", "")).unwrap();
     let summary = |rows: &[usize]| Summary::new(dataset.select(rows).table(), None).unwrap();
     let mut merged = summary(&[]);
-    [&[1][..], &[0, 2], &[], &[3, 4, 5]].iter().for_each(|rows| merged.merge(&summary(rows)).unwrap());
-    let learn = |summary| Preprocessing::learn(&summary, (vec!["y".into()], None), (Scaling::Standard, Missing::Mean), &given_settings()).unwrap();
+    [&[1][..], &[0, 2], &[], &[3, 4, 5]]
+        .iter()
+        .for_each(|rows| merged.merge(&summary(rows)).unwrap());
+    let learn = |summary| {
+        Preprocessing::learn(
+            &summary,
+            (vec!["y".into()], None),
+            (Scaling::Standard, Missing::Mean),
+            &given_settings(),
+        )
+        .unwrap()
+    };
     let (parts, whole) = (learn(merged), learn(summary(&[0, 1, 2, 3, 4, 5])));
     assert_eq!(parts.schema(), whole.schema());
     assert_close(parts.fills(), whole.fills(), 1e-14);
-    assert_close(parts.scaling().unwrap().0, whole.scaling().unwrap().0, 1e-14);
-    assert_close(parts.scaling().unwrap().1, whole.scaling().unwrap().1, 1e-14);
+    assert_close(
+        parts.scaling().unwrap().0,
+        whole.scaling().unwrap().0,
+        1e-14,
+    );
+    assert_close(
+        parts.scaling().unwrap().1,
+        whole.scaling().unwrap().1,
+        1e-14,
+    );
 }
 
 #[test]
@@ -120,11 +219,22 @@ fn a_saved_model_is_the_same_model_within_its_size_bound() {
     let mut linear = given_settings();
     (linear.kernels, linear.widths) = (vec![KernelKind::Linear], Vec::new());
     for settings in [given_settings(), linear, Settings::default()] {
-        let model = fit_with(Estimator::new(settings.clone()).missing(Missing::Mean), read(MIXED).unwrap()).unwrap();
+        let model = fit_with(
+            Estimator::new(settings.clone()).missing(Missing::Mean),
+            read(MIXED).unwrap(),
+        )
+        .unwrap();
         let bytes = model_file::to_bytes(&model);
         let copy = model_file::from_bytes("copy", &bytes).unwrap();
-        assert_eq!((copy.preprocessing(), copy.report()), (model.preprocessing(), model.report()));
-        assert_close(&scores(&copy, MIXED).unwrap(), &scores(&model, MIXED).unwrap(), 1e-12);
+        assert_eq!(
+            (copy.preprocessing(), copy.report()),
+            (model.preprocessing(), model.report())
+        );
+        assert_close(
+            &scores(&copy, MIXED).unwrap(),
+            &scores(&model, MIXED).unwrap(),
+            1e-12,
+        );
         assert_eq!(model_file::to_bytes(&copy), bytes);
         let allowed = model_file::terms_within(bytes.len() - 1, model.preprocessing(), &settings);
         assert!(allowed.unwrap_or(0) < model.expansion().terms().max(1));

@@ -33,7 +33,10 @@ fn every_dialect_gives_the_same_table() {
         format!("{header}\n{}", each_line(body, |line| format!("{line},"))),
         quoted.replace('.', ","),
         quoted.replace(',', ", "),
-        format!("Survey, spring\n\n{}\n,,\n", CSV.replace("4,2.5", ",,\n  \n4,2.5")),
+        format!(
+            "Survey, spring\n\n{}\n,,\n",
+            CSV.replace("4,2.5", ",,\n  \n4,2.5")
+        ),
         format!("Exported,2024,\nRows,6,\n,,\n{CSV}"),
         format!("A title\n{body}"),
         format!("{header}\nkN,m/s,\n{body}"),
@@ -42,8 +45,16 @@ fn every_dialect_gives_the_same_table() {
         format!("```csv\n{CSV}# the end\n```\n"),
         format!("load,2024,state\n{body}"),
     ];
-    let utf16 = [0xfeff].into_iter().chain(CSV.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16, gzip(CSV.as_bytes())]) {
+    let utf16 = [0xfeff]
+        .into_iter()
+        .chain(CSV.encode_utf16())
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for bytes in texts
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16, gzip(CSV.as_bytes())])
+    {
         let shown = String::from_utf8_lossy(&bytes).into_owned();
         let dataset = read(bytes).unwrap_or_else(|error| panic!("{shown:?}: {error}"));
         assert_eq!(numbers(&dataset), NUMBERS, "{shown:?}");
@@ -71,14 +82,24 @@ fn faults_are_named_by_line_and_column() {
     let body = CSV.split_once('\n').unwrap().1;
     for (text, parts) in [
         (CSV.replace("4,2.5,", "4,"), &["line 5", "2 cells"][..]),
-        (CSV.replace("ok\n0.5", "ok,7\n0.5").replace('\n', "\r\n\r\n"), &["line 3", "4 cells"]),
+        (
+            CSV.replace("ok\n0.5", "ok,7\n0.5")
+                .replace('\n', "\r\n\r\n"),
+            &["line 3", "4 cells"],
+        ),
         (body.replace("0,1.5,ok", "0,1.5"), &["line 1", "2 cells"]),
         (CSV.replace("2.25", "high"), &["line 4", "`high`", "`load`"]),
-        (body.replace("1.5", "high"), &["line 1", "`high`", "column 2"]),
+        (
+            body.replace("1.5", "high"),
+            &["line 1", "`high`", "column 2"],
+        ),
         (CSV.replace("2.25", "inf"), &["line 4", "finite"]),
         (CSV.replace("3,worn", "3,\"worn"), &["line 4", "quote"]),
         (format!("{CSV}{CSV}"), &["line 8", "`load`"]),
-        ("a;b\n1,250;x\n2,500;y\n3;x\n".into(), &["line 2", "--decimal"]),
+        (
+            "a;b\n1,250;x\n2,500;y\n3;x\n".into(),
+            &["line 2", "--decimal"],
+        ),
         ("load,speed,state\n".into(), &["no rows"]),
         (String::new(), &["no rows"]),
         ("PK\x03\x04\0\0".into(), &["zip"]),
@@ -98,7 +119,12 @@ fn faults_are_named_by_line_and_column() {
 fn another_encoding_is_refused_until_it_is_named() {
     let latin = b"x,\xe9tat\n1,us\xe9\n2,neuf\n3,us\xe9\n";
     assert_names(read(latin), &["line 1", "--encoding"]);
-    let dataset = read_with(latin, &ReadOptions::default().encoding("windows-1252").target("E\u{301}tat"));
+    let dataset = read_with(
+        latin,
+        &ReadOptions::default()
+            .encoding("windows-1252")
+            .target("E\u{301}tat"),
+    );
     assert_eq!(labels(&dataset.unwrap()), "usé neuf usé");
 }
 
@@ -108,12 +134,19 @@ fn large_files_keep_their_order_and_line_numbers_across_pieces() {
     let row = |row: usize| format!("{row},\"two\nlines, {}\",{}\r\n", row % 3, row % 2);
     let text = "n,note,y\r\n".to_owned() + &(0..rows).map(row).collect::<String>();
     let dataset = read(text.clone()).unwrap();
-    assert!(numbers(&dataset).into_iter().eq((0..rows).map(|row| row as f64)));
+    assert!(
+        numbers(&dataset)
+            .into_iter()
+            .eq((0..rows).map(|row| row as f64))
+    );
     let notes = dataset.table().text(1).unwrap();
     assert!(notes.levels().len() == 3 && (0..rows).all(|row| notes.code(row) == Some(row % 3)));
     assert_names(read(text.replace("\n119000,", "\nx,")), &["line 238002"]);
     let gap = read(text.replace("\n119000,", "\n,")).unwrap();
-    assert_names(fit_with(Estimator::default(), gap), &["line 238002", "`n`", "--missing"]);
+    assert_names(
+        fit_with(Estimator::default(), gap),
+        &["line 238002", "`n`", "--missing"],
+    );
 }
 
 #[test]
@@ -127,7 +160,10 @@ fn libsvm_variants_give_the_same_model() {
     for text in [
         SVM.into(),
         SVM.replace(" 1:", " 0:").replace(" 2:", " 1:"),
-        format!("# note\n{}", each_line(SVM, |line| line.replacen(' ', " qid:3 ", 1) + " # seen")),
+        format!(
+            "# note\n{}",
+            each_line(SVM, |line| line.replacen(' ', " qid:3 ", 1) + " # seen")
+        ),
         each_line(SVM, reversed),
         SVM.replace("\n1 1:4", "\n+1.0 1:4").replace('\n', " \r\n"),
     ] {
@@ -139,11 +175,26 @@ fn libsvm_variants_give_the_same_model() {
 
 #[test]
 fn libsvm_rows_are_numbered_as_in_training() {
-    let (one_based, zero_based) = (fit(SVM), fit(&SVM.replace(" 1:", " 0:").replace(" 2:", " 1:")));
+    let (one_based, zero_based) = (
+        fit(SVM),
+        fit(&SVM.replace(" 1:", " 0:").replace(" 2:", " 1:")),
+    );
     let expected = scores(&one_based, SVM).unwrap();
-    assert_close(&scores(&zero_based, "-1 1:1.5\n").unwrap(), &expected[..1], 1e-8);
-    assert_close(&scores(&one_based, "1:0.5\n").unwrap(), &expected[1..2], 1e-12);
-    assert_close(&scores(&one_based, "-1 1:0.5 9:2\n").unwrap(), &expected[1..2], 1e-12);
+    assert_close(
+        &scores(&zero_based, "-1 1:1.5\n").unwrap(),
+        &expected[..1],
+        1e-8,
+    );
+    assert_close(
+        &scores(&one_based, "1:0.5\n").unwrap(),
+        &expected[1..2],
+        1e-12,
+    );
+    assert_close(
+        &scores(&one_based, "-1 1:0.5 9:2\n").unwrap(),
+        &expected[1..2],
+        1e-12,
+    );
     assert_names(scores(&one_based, "1 0:2\n"), &["line 1", "index 0"]);
 }
 
@@ -152,7 +203,12 @@ fn prediction_finds_columns_by_name_or_else_by_position() {
     let dataset = read_with(MIXED, &ReadOptions::default().ignore("id")).unwrap();
     let model = fit_with(Estimator::new(given_settings()), dataset).unwrap();
     let third = scores(&model, MIXED).unwrap()[6..9].to_vec();
-    for text in ["Load;remark;SITE\n2,25;a b;North\n", "3,north,2.25,worn\n", "north,2.25\n", "site,load\nnorth,2.25"] {
+    for text in [
+        "Load;remark;SITE\n2,25;a b;North\n",
+        "3,north,2.25,worn\n",
+        "north,2.25\n",
+        "site,load\nnorth,2.25",
+    ] {
         assert_close(&scores(&model, text).unwrap(), &third, 1e-12);
     }
     assert_names(scores(&model, "site,weight\nnorth,2\n"), &["`load`"]);
@@ -160,5 +216,8 @@ fn prediction_finds_columns_by_name_or_else_by_position() {
     assert_names(scores(&model, "3,north,2.25\n"), &["3 columns"]);
 
     let single = fit("load,state\n0.5,ok\n1,ok\n3,worn\n");
-    assert_eq!(scores(&single, "load\n0,5\n2,5\n").unwrap(), scores(&single, "0.5\n2.5\n").unwrap());
+    assert_eq!(
+        scores(&single, "load\n0,5\n2,5\n").unwrap(),
+        scores(&single, "0.5\n2.5\n").unwrap()
+    );
 }

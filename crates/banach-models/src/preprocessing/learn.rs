@@ -129,9 +129,7 @@ impl Statistics {
 
 fn no_values(schema: &Schema, input: usize) -> Error {
     let name = column_phrase(&schema.input_name(input));
-    Error::Data(format!(
-        "{name} has no values; leave it out with --ignore"
-    ))
+    Error::Data(format!("{name} has no values; leave it out with --ignore"))
 }
 
 fn check_categories(schema: &Schema) -> Result<()> {

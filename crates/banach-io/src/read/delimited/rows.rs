@@ -6,8 +6,8 @@ use crate::error::{Error, Result};
 use crate::read::batch::{Batch, Shape};
 use crate::read::chunks::Chunk;
 use crate::read::plan::{Plan, Slot};
-use banach_models::{column_phrase, excerpt};
 use banach_models::table::{TextColumn, Values};
+use banach_models::{column_phrase, excerpt};
 
 /// How a column's cells are read.
 #[derive(Clone, Copy, PartialEq)]
