@@ -21,6 +21,9 @@ const FORBIDDEN: [(&str, &str); 2] = [
     ("banach-plot", "banach-models"),
 ];
 
+/// This dependency has no code. It only gives the Python build the features of every other build.
+const FEATURES_ONLY: (&str, &str) = ("banach-python", "banach-unify");
+
 const IO: [&str; 9] = [
     "std::fs",
     "std::io",
@@ -64,7 +67,8 @@ fn a_crate_depends_only_on_those_before_it() {
         {
             let other = dependency["name"].as_str().unwrap();
             let allowed = layer(other).is_some_and(|other| other < own)
-                && !FORBIDDEN.contains(&(name, other));
+                && !FORBIDDEN.contains(&(name, other))
+                || (name, other) == FEATURES_ONLY;
             assert!(allowed, "{name} must not depend on {other}");
             checked += 1;
         }

@@ -11,6 +11,12 @@ pub struct Task<Run> {
     pub run: Run,
 }
 
+impl<Run> Task<Run> {
+    pub fn new(name: &'static str, about: &'static str, run: Run) -> Self {
+        Self { name, about, run }
+    }
+}
+
 /// The tasks' names and descriptions, for help and error messages.
 pub fn listing<Run>(tasks: &[Task<Run>]) -> String {
     let lines = tasks

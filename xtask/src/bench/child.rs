@@ -8,16 +8,19 @@ use std::time::{Duration, Instant};
 /// How often to look at the child. This bounds the error of its time.
 const POLL: Duration = Duration::from_millis(2);
 
+/// The line with which a peer starts a piece of timed work.
+const TIMING: &str = "timing";
+
 pub struct Finished {
     pub stdout: String,
     pub seconds: f64,
     /// The most resident memory, where the system says (Linux).
     pub peak_bytes: Option<u64>,
-    /// Whether it was stopped for its silence.
+    /// Whether it was stopped in its timed work.
     pub stopped: bool,
 }
 
-/// Runs `command` to its end, or until it has printed nothing for `patience`.
+/// Runs `command` to its end, or until one piece of its timed work has lasted for `patience`.
 pub fn run(command: &mut Command, patience: Duration) -> Result<Finished> {
     // Files, unlike pipes, need no reader while the child runs.
     let (stdout, stderr) = (
@@ -41,7 +44,9 @@ pub fn run(command: &mut Command, patience: Duration) -> Result<Finished> {
         let length = stdout.as_file().metadata()?.len();
         if length > printed {
             (printed, last_heard) = (length, Instant::now());
-        } else if last_heard.elapsed() > patience {
+        } else if last_heard.elapsed() > patience
+            && fs::read_to_string(&stdout)?.lines().last() == Some(TIMING)
+        {
             child.kill()?;
             child.wait()?;
             break None;
@@ -77,12 +82,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_silent_child_is_stopped_and_a_failed_one_is_an_error() {
-        assert!(
-            run(Command::new("sleep").arg("600"), Duration::from_millis(20))
+    fn only_timed_work_is_stopped_and_a_failed_child_is_an_error() {
+        let stopped = |script| {
+            let patience = Duration::from_millis(20);
+            run(Command::new("sh").args(["-c", script]), patience)
                 .unwrap()
                 .stopped
-        );
+        };
+        assert!(stopped("echo timing; exec sleep 600"));
+        assert!(!stopped("echo loading; sleep 0.1"));
         let failed = run(
             Command::new("sh").args(["-c", "printf 'no %s' luck >&2; exit 3"]),
             Duration::MAX,

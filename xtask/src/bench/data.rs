@@ -3,10 +3,25 @@
 use super::Bench;
 use crate::mnist;
 use anyhow::{Context, Result};
+use banach_io::{DataFile, ReadOptions};
+use banach_models::Warnings;
+use banach_models::table::Dataset;
 use serde::Serialize;
+use serde_json::json;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+/// The Gaussian's μ on MNIST, wherever Banach and LIBSVM fit the same task.
+pub const PAIR_WIDTH: f64 = 4.8;
+
+/// That width as LIBSVM's γ.
+pub fn pair_gamma() -> f64 {
+    0.5 / PAIR_WIDTH.powi(2)
+}
+
+pub const FRIEDMAN_ROWS: usize = 1_000_000;
+pub const FRIEDMAN_FEATURES: usize = 20;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "lowercase", tag = "kind")]
@@ -72,6 +87,15 @@ impl Data {
         }
     }
 
+    /// The training rows of a table, by our reader.
+    pub fn read(&self) -> Result<Dataset<'static>> {
+        let mut options = ReadOptions::default();
+        if let Format::Delimited { target, .. } = self.format {
+            options = options.target(target.to_string());
+        }
+        Ok(DataFile::open(&self.train, &options)?.read(&mut Warnings::default())?)
+    }
+
     /// What `banach fit` needs to find the rows and their targets.
     pub fn arguments(&self) -> Vec<OsString> {
         let mut arguments = vec![self.train.clone().into()];
@@ -94,7 +118,7 @@ type Public = (&'static str, &'static str, Format, bool, &'static str);
 
 const LIBSVM_DATA: &str = "the binary classification page of the LIBSVM data sets";
 
-const fn csv(header: bool, target: usize) -> Format {
+pub const fn csv(header: bool, target: usize) -> Format {
     Format::Delimited {
         separator: ',',
         header,
@@ -125,6 +149,42 @@ impl Bench {
     /// All 60,000 + 10,000 images of the ten digits.
     pub fn mnist(&self) -> Result<Data> {
         Ok(Data::idx(&self.options.mnist.whole_folder()?))
+    }
+
+    /// MNIST's 60,000 training images, labelled 1 if odd and 0 if even.
+    pub fn mnist_parity(&self) -> Result<Data> {
+        let digits = mnist::Split::whole(&self.options.mnist.whole_folder()?)?
+            .train
+            .labels;
+        // An IDX file of bytes, in one dimension.
+        let mut bytes = [[0, 0, 8, 1], u32::try_from(digits.len())?.to_be_bytes()].concat();
+        bytes.extend(digits.iter().map(|digit| digit % 2));
+        let labels = self.scratch("parity-idx1-ubyte");
+        fs::write(&labels, bytes)?;
+        Ok(Data {
+            labels: Some(labels),
+            ..self.mnist()?.without_test()
+        })
+    }
+
+    /// scikit-learn's synthetic Friedman 1 problem as CSV: a million training rows, and a tenth as
+    /// many. They share their test rows.
+    pub fn friedman(&self) -> Result<[Data; 2]> {
+        let [all, tenth, test] =
+            ["all", "tenth", "test"].map(|name| self.scratch(&format!("friedman-{name}.csv")));
+        if !test.exists() {
+            let fewer = FRIEDMAN_ROWS / 10;
+            let files = json!([[all, FRIEDMAN_ROWS, 0], [tenth, fewer, 1], [test, fewer, 2]]);
+            self.peer(
+                "friedman",
+                json!({"features": FRIEDMAN_FEATURES, "files": files}),
+            )?
+            .number("/seconds")?;
+        }
+        Ok([all, tenth].map(|train| Data {
+            test: Some(test.clone()),
+            ..Data::file(train, csv(false, FRIEDMAN_FEATURES + 1), true)
+        }))
     }
 
     /// Every row of a public table's main file, such as `concrete` or `a9a`, with no test rows.

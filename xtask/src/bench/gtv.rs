@@ -5,18 +5,31 @@ use std::time::Instant;
 use anyhow::Result;
 use banach_models::train::{Settings, train};
 
-use super::data::{Data, Format};
+use super::data::{Data, csv};
 use super::report::{Row, time};
 use super::{Bench, Comparison};
 use crate::reproduce::gtv::data::{Scenario, normal};
+use crate::reproduce::gtv::summary::Finding;
 use crate::reproduce::gtv::{estimators, run_trials};
 
 pub fn comparisons() -> Vec<Comparison> {
     vec![
-        Comparison { name: "gtv-line", about: "centres anywhere on the line, against grids and FISTA", run: line },
-        Comparison { name: "gtv-plane", about: "a certificate over the whole plane, on banana", run: plane },
-        Comparison { name: "gtv-space", about: "a certificate over all of 3-D space", run: space },
-        Comparison { name: "gtv-experiment", about: "the whole multi-kernel experiment", run: experiment },
+        Comparison::new(
+            "gtv-line",
+            "centres anywhere on the line, against grids and FISTA",
+            line,
+        ),
+        Comparison::new(
+            "gtv-plane",
+            "a certificate over the whole plane, on banana",
+            plane,
+        ),
+        Comparison::new("gtv-space", "a certificate over all of 3-D space", space),
+        Comparison::new(
+            "gtv-experiment",
+            "the whole multi-kernel experiment",
+            experiment,
+        ),
     ]
 }
 
@@ -24,18 +37,49 @@ fn line(_: &Bench) -> Result<Vec<Row>> {
     let samples = Scenario::Full.samples(0)?;
     let timed = |settings: &Settings| {
         let start = Instant::now();
-        anyhow::Ok((train(&samples, settings, &())?, start.elapsed().as_secs_f64()))
+        anyhow::Ok((
+            train(&samples, settings, &())?,
+            start.elapsed().as_secs_f64(),
+        ))
     };
     let finest = estimators::on_grid(16_385, 0.1)?;
     let (free, seconds) = timed(&estimators::off_grid(&finest))?;
     let (fista, fista_seconds) = timed(&estimators::by_fista(&finest))?;
-    let (ours, grid, terms) = (free.certificate, timed(&finest)?.0.certificate, free.expansion.terms());
+    let (ours, grid, terms) = (
+        free.certificate,
+        timed(&finest)?.0.certificate,
+        free.expansion.terms(),
+    );
     let fista_gap = format!("{:.0e} on its grid (FISTA)", fista.certificate.gap());
     Ok(vec![
-        Row::new("gap over the line, ten kernels, λ = 0.1", "≤ 1e-6", format!("{:.0e}", ours.gap()), fista_gap, ours.gap() <= 1e-6),
-        Row::new("objective", "at most the exact one on 16,384 cells", format!("{:.8}", ours.objective), format!("{:.8}", grid.objective), ours.objective <= grid.objective),
-        Row::new("atoms", "at most the 100 rows", terms.to_string(), format!("{} (FISTA)", fista.expansion.terms()), terms <= samples.len()),
-        Row::new("time", "under the paper's FISTA schedule", time(seconds), time(fista_seconds), seconds < fista_seconds),
+        Row::new(
+            "gap over the line, ten kernels, λ = 0.1",
+            "≤ 1e-6",
+            format!("{:.0e}", ours.gap()),
+            fista_gap,
+            ours.gap() <= 1e-6,
+        ),
+        Row::new(
+            "objective",
+            "at most the exact one on 16,384 cells",
+            format!("{:.8}", ours.objective),
+            format!("{:.8}", grid.objective),
+            ours.objective <= grid.objective,
+        ),
+        Row::new(
+            "atoms",
+            "at most the 100 rows",
+            terms.to_string(),
+            format!("{} (FISTA)", fista.expansion.terms()),
+            terms <= samples.len(),
+        ),
+        Row::new(
+            "time",
+            "under the paper's FISTA schedule",
+            time(seconds),
+            time(fista_seconds),
+            seconds < fista_seconds,
+        ),
     ])
 }
 
@@ -48,31 +92,56 @@ fn space(bench: &Bench) -> Result<Vec<Row>> {
     let mut rng = fastrand::Rng::with_seed(0);
     let row = |_| {
         let [x, y, z] = [(); 3].map(|()| rng.f64());
-        format!("{x},{y},{z},{}\n", (6.0 * x).sin() * (4.0 * y).cos() + z * z + 0.05 * normal(&mut rng))
+        format!(
+            "{x},{y},{z},{}\n",
+            (6.0 * x).sin() * (4.0 * y).cos() + z * z + 0.05 * normal(&mut rng)
+        )
     };
     let path = bench.scratch("cube.csv");
     std::fs::write(&path, (0..1000).map(row).collect::<String>())?;
-    let format = Format::Delimited { separator: ',', header: false, target: 4 };
-    certified(bench, &Data::file(path, format, true), "--gamma 6 --lambda 0.3")
+    certified(
+        bench,
+        &Data::file(path, csv(false, 4), true),
+        "--gamma 6 --lambda 0.3",
+    )
 }
 
 fn certified(bench: &Bench, data: &Data, settings: &str) -> Result<Vec<Row>> {
-    let run = bench.fit(data, &format!("--kernel exp-power --centres free --scale none {settings}"))?;
-    let (gap, proved) = (run.number("/gap")?, run.json()?["certified_over"] == "space");
+    let run = bench.fit(
+        data,
+        &format!("--kernel exp-power --centres free --scale none {settings}"),
+    )?;
+    let (gap, proved) = (
+        run.number("/gap")?,
+        run.json()?["certified_over"] == "space",
+    );
     let ours = format!("{gap:.0e} with {} terms", run.number("/terms")?);
     Ok(vec![
-        Row::new(format!("gap at {settings}"), "≤ 1e-4 over all of space", ours, "", proved && gap <= 1e-4),
-        in_libsvm_fits(bench, run.seconds, 10.0)?,
+        Row::new(
+            format!("gap at {settings}"),
+            "≤ 1e-4 over all of space",
+            ours,
+            "",
+            proved && gap <= 1e-4,
+        ),
+        bench.fits_row("time", run.seconds, 10.0)?,
     ])
-}
-
-fn in_libsvm_fits(bench: &Bench, seconds: f64, limit: f64) -> Result<Row> {
-    let unit = bench.libsvm_fit()?;
-    Ok(Row::new("time", format!("under {limit} LIBSVM fits"), time(seconds), format!("{} a fit", time(unit)), seconds < limit * unit))
 }
 
 fn experiment(bench: &Bench) -> Result<Vec<Row>> {
     let start = Instant::now();
-    run_trials()?;
-    Ok(vec![in_libsvm_fits(bench, start.elapsed().as_secs_f64(), 30.0)?])
+    let (summary, _) = run_trials()?;
+    let seconds = start.elapsed().as_secs_f64();
+    let row = |finding: Finding| {
+        Row::new(
+            "the means of ten trials",
+            finding.claim,
+            finding.evidence,
+            "",
+            finding.holds,
+        )
+    };
+    let mut rows: Vec<Row> = summary.findings().into_iter().map(row).collect();
+    rows.push(bench.fits_row("ten trials, with cross-validation", seconds, 30.0)?);
+    Ok(rows)
 }

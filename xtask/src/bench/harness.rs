@@ -1,6 +1,6 @@
 //! What comparisons share: running our command, running a peer, and the unit of time.
 
-use super::data::Data;
+use super::data::{Data, pair_gamma};
 use super::report::{Row, time};
 use super::{Options, child};
 use crate::workspace;
@@ -243,7 +243,15 @@ impl Bench {
 
     /// Runs `xtask/peers/SCRIPT.py` on `job`. `common.py` there describes the exchange.
     pub fn peer(&self, script: &str, job: Value) -> Result<Peer> {
-        let cap = self.options.peer_cap;
+        self.peer_until(script, job, f64::INFINITY)
+    }
+
+    /// The same, but the peer is stopped soon after the `settled` seconds that decide its target.
+    pub fn peer_until(&self, script: &str, job: Value, settled: f64) -> Result<Peer> {
+        let mut cap = f64::from(self.options.peer_cap);
+        if !self.options.patient {
+            cap = cap.min(1.25 * settled);
+        }
         let mut command = Command::new(once(&self.python, install_peers)?);
         command
             .arg(workspace().join(format!("xtask/peers/{script}.py")))
@@ -252,16 +260,12 @@ impl Bench {
         command
             .env_remove("OPENBLAS_CORETYPE")
             .env_remove("OPENBLAS_L2_SIZE");
-        let run = child::run(&mut command, Duration::from_secs(cap.into()))?;
+        let run = child::run(&mut command, Duration::from_secs_f64(cap))?;
         let last_line = run.stdout.lines().last().unwrap_or_default();
         if run.stopped {
-            ensure!(
-                last_line == "timing",
-                "{script}.py was stopped outside its timed work; raise --peer-cap"
-            );
             return Ok(Peer {
                 json: Value::Null,
-                seconds: cap.into(),
+                seconds: cap,
                 stopped: true,
             });
         }
@@ -276,7 +280,7 @@ impl Bench {
 
     /// LIBSVM on the MNIST pair at C = 10 and μ = 4.8, run once.
     pub fn libsvm_pair(&self) -> Result<&Peer> {
-        let job = json!({"data": Data::mnist_pair(), "C": 10, "gamma": 1.0 / (2.0 * 4.8 * 4.8)});
+        let job = json!({"data": Data::mnist_pair(), "C": 10, "gamma": pair_gamma()});
         once(&self.libsvm_pair, || self.peer("svm", job))
     }
 

@@ -5,7 +5,11 @@ mod data;
 mod free;
 mod gtv;
 mod harness;
+mod large;
+mod machine;
+mod models;
 mod report;
+mod tables;
 
 use crate::mnist;
 use crate::output::Output;
@@ -20,8 +24,12 @@ pub type Comparison = Task<fn(&Bench) -> Result<Vec<Row>>>;
 
 pub fn comparisons() -> Vec<Comparison> {
     [
+        tables::comparisons(),
+        models::comparisons(),
         gtv::comparisons(),
         free::comparisons(),
+        machine::comparisons(),
+        large::comparisons(),
     ]
     .into_iter()
     .flatten()
@@ -47,6 +55,9 @@ pub struct Options {
     /// Stop a peer's fit after this long, and report its time as a lower bound
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     peer_cap: u32,
+    /// Let slow peers run up to that cap, even once their target is settled
+    #[arg(long)]
+    patient: bool,
     #[command(flatten)]
     mnist: mnist::Source,
 }
@@ -54,11 +65,11 @@ pub struct Options {
 pub fn run(options: Options) -> Result<()> {
     let chosen = task::select(comparisons(), &options.names)?;
     let out = Output::new(options.out.clone())?;
-    let mut report = Report::open(&out)?;
     let bench = Bench::new(options)?;
     let outcome = task::run_all(&chosen, |comparison| {
         let rows = (comparison.run)(&bench)?;
-        report.record(comparison.name, rows, &out)
+        // Opened afresh, to keep what another run has added meanwhile.
+        Report::open(&out)?.record(comparison.name, rows, &out)
     });
     eprintln!(
         "All results so far are in {}",

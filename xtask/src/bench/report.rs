@@ -33,6 +33,25 @@ impl Row {
             met: met.into(),
         }
     }
+
+    /// A row for a small error, such as a gap, which has a limit and no peer.
+    pub fn at_most(what: impl Into<String>, error: f64, limit: f64) -> Self {
+        Self::new(
+            what,
+            format!("≤ {limit:.0e}"),
+            format!("{error:.1e}"),
+            "",
+            error <= limit,
+        )
+    }
+
+    /// Adds a further peer's result.
+    pub fn and_peer(self, peer: String) -> Self {
+        Self {
+            peer: format!("{}; {peer}", self.peer),
+            ..self
+        }
+    }
 }
 
 /// A duration to three digits, with its unit.

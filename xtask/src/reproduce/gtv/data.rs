@@ -33,8 +33,14 @@ impl Scenario {
     pub fn samples(self, trial: u64) -> Result<Samples<'static>> {
         let mut rng = fastrand::Rng::with_seed(trial);
         let allowed = |t: &f64| self == Self::Full || !(0.6..0.8).contains(t);
-        let places: Vec<f64> = std::iter::repeat_with(|| rng.f64()).filter(allowed).take(ROWS).collect();
-        let values: Vec<f64> = places.iter().map(|&t| target(t) + NOISE * normal(&mut rng)).collect();
+        let places: Vec<f64> = std::iter::repeat_with(|| rng.f64())
+            .filter(allowed)
+            .take(ROWS)
+            .collect();
+        let values: Vec<f64> = places
+            .iter()
+            .map(|&t| target(t) + NOISE * normal(&mut rng))
+            .collect();
         Ok(Samples::regression(on_line(places)?, values, 1)?)
     }
 }
@@ -55,13 +61,25 @@ pub fn on_line(places: Vec<f64>) -> Result<Rows<'static>> {
 
 /// A function at `count` even steps from `from` to `to`.
 pub fn graph(function: &Expansion, from: f64, to: f64, count: usize) -> Result<Vec<(f64, f64)>> {
-    let places = on_line((0..count).map(|k| from + (to - from) * k as f64 / (count - 1) as f64).collect())?;
+    let places = on_line(
+        (0..count)
+            .map(|k| from + (to - from) * k as f64 / (count - 1) as f64)
+            .collect(),
+    )?;
     let values = function.scores(&places)?;
-    Ok(places.values().iter().copied().zip(values.col(0).iter().copied()).collect())
+    Ok(places
+        .values()
+        .iter()
+        .copied()
+        .zip(values.col(0).iter().copied())
+        .collect())
 }
 
 /// 20 log₁₀ of the RMSE against the noiseless target.
 pub fn decibels(function: &Expansion) -> Result<f64> {
-    let squares: f64 = graph(function, 0.0, 1.0, TEST_POINTS)?.iter().map(|&(t, f)| (f - target(t)).powi(2)).sum();
+    let squares: f64 = graph(function, 0.0, 1.0, TEST_POINTS)?
+        .iter()
+        .map(|&(t, f)| (f - target(t)).powi(2))
+        .sum();
     Ok(10.0 * (squares / TEST_POINTS as f64).log10())
 }

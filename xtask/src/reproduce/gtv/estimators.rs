@@ -42,7 +42,9 @@ pub struct Fit {
 
 /// Ten values from 10 to 10⁵.
 fn gammas() -> Vec<f64> {
-    (0..10).map(|k| 10_f64.powf(1.0 + 4.0 * f64::from(k) / 9.0)).collect()
+    (0..10)
+        .map(|k| 10_f64.powf(1.0 + 4.0 * f64::from(k) / 9.0))
+        .collect()
 }
 
 fn gaussian() -> Settings {
@@ -62,18 +64,23 @@ pub fn on_grid(side: usize, lambda: f64) -> Result<Settings> {
     let family = Family::exp_power(1.99)?;
     Ok(changed(&gaussian(), |settings| {
         (settings.kernels, settings.gammas) = (vec![KernelKind::Radial(family)], gammas());
-        (settings.centres, settings.grid, settings.lambda) = (Some(Centres::Grid), Some(side), Some(lambda));
+        (settings.centres, settings.grid, settings.lambda) =
+            (Some(Centres::Grid), Some(side), Some(lambda));
     }))
 }
 
 /// The same fit with free centres.
 pub fn off_grid(settings: &Settings) -> Settings {
-    changed(settings, |settings| (settings.centres, settings.grid) = (Some(Centres::Free), None))
+    changed(settings, |settings| {
+        (settings.centres, settings.grid) = (Some(Centres::Free), None)
+    })
 }
 
 /// The same fit by the paper's schedule.
 pub fn by_fista(settings: &Settings) -> Settings {
-    changed(settings, |settings| (settings.solver, settings.grid) = (Solver::Fista, Some(FISTA_GRID)))
+    changed(settings, |settings| {
+        (settings.solver, settings.grid) = (Solver::Fista, Some(FISTA_GRID))
+    })
 }
 
 /// Every estimator, each at the settings with the least cross-validated error.
@@ -81,22 +88,49 @@ pub fn fit_all(samples: &Samples<'_>, seed: u64) -> Result<Vec<Fit>> {
     let validation = CrossValidation::new(samples, FOLDS, seed)?;
     let best = |candidates: Vec<Settings>, lambdas: &[f64]| -> Result<Settings> {
         let scores = validation.scores(&candidates, lambdas, &())?;
-        let pairs = candidates.iter().zip(&scores).flat_map(|(settings, path)| path.iter().map(move |score| (settings, score)));
-        let (settings, score) = pairs.min_by(|a, b| a.1.score.total_cmp(&b.1.score)).context("no candidates")?;
-        Ok(changed(settings, |settings| settings.lambda = Some(score.lambda)))
+        let pairs = candidates
+            .iter()
+            .zip(&scores)
+            .flat_map(|(settings, path)| path.iter().map(move |score| (settings, score)));
+        let (settings, score) = pairs
+            .min_by(|a, b| a.1.score.total_cmp(&b.1.score))
+            .context("no candidates")?;
+        Ok(changed(settings, |settings| {
+            settings.lambda = Some(score.lambda)
+        }))
     };
-    let each_gamma = |settings: &Settings| gammas().into_iter().map(|gamma| changed(settings, |settings| settings.gammas = vec![gamma])).collect();
+    let each_gamma = |settings: &Settings| {
+        gammas()
+            .into_iter()
+            .map(|gamma| changed(settings, |settings| settings.gammas = vec![gamma]))
+            .collect()
+    };
     let lambdas: Vec<f64> = (0..LAMBDAS).map(|k| 0.1_f64.powi(k as i32)).collect();
     // The paper's (G + λI)a = y is our penalty at λ/2.
     let halved: Vec<f64> = lambdas.iter().map(|lambda| 0.5 * lambda).collect();
-    let ridge = best(each_gamma(&changed(&gaussian(), |settings| settings.penalty = Penalty::Rkhs)), &halved)?;
+    let ridge = best(
+        each_gamma(&changed(&gaussian(), |settings| {
+            settings.penalty = Penalty::Rkhs
+        })),
+        &halved,
+    )?;
     let lasso = best(each_gamma(&gaussian()), &lambdas[..L1_LAMBDAS])?;
-    let single = best(each_gamma(&on_grid(EXACT_GRID, 1.0)?), &lambdas[..L1_LAMBDAS])?;
+    let single = best(
+        each_gamma(&on_grid(EXACT_GRID, 1.0)?),
+        &lambdas[..L1_LAMBDAS],
+    )?;
     let multi = best(vec![on_grid(EXACT_GRID, 1.0)?], &lambdas[..L1_LAMBDAS])?;
     let fit = |name, settings: &Settings| -> Result<Fit> {
         let fit = train(samples, settings, &())?;
         let coefficients = sizes(fit.expansion.weights().col(0).iter());
-        Ok(Fit { name, function: fit.expansion, coefficients, certificate: fit.certificate, lambda: fit.lambda, gammas: settings.gammas.clone() })
+        Ok(Fit {
+            name,
+            function: fit.expansion,
+            coefficients,
+            certificate: fit.certificate,
+            lambda: fit.lambda,
+            gammas: settings.gammas.clone(),
+        })
     };
     Ok(vec![
         fit(RKHS_L2, &ridge)?,
@@ -111,7 +145,10 @@ pub fn fit_all(samples: &Samples<'_>, seed: u64) -> Result<Vec<Fit>> {
 }
 
 fn sizes<'a>(coefficients: impl Iterator<Item = &'a f64>) -> Vec<f64> {
-    let mut sizes: Vec<f64> = coefficients.map(|a| a.abs()).filter(|size| *size > 0.0).collect();
+    let mut sizes: Vec<f64> = coefficients
+        .map(|a| a.abs())
+        .filter(|size| *size > 0.0)
+        .collect();
     sizes.sort_by(|a, b| b.total_cmp(a));
     sizes
 }
@@ -119,19 +156,43 @@ fn sizes<'a>(coefficients: impl Iterator<Item = &'a f64>) -> Vec<f64> {
 /// ε-SVR on a learned mixture of the ten Gaussians. Its coefficients are those of the mixed kernel.
 fn mixture(samples: &Samples<'_>) -> Result<Fit> {
     let kernel = |gamma| Kernel::gaussian(Family::Gaussian.width_of_gamma(gamma));
-    let kernels = gammas().into_iter().map(kernel).collect::<Result<Vec<_>, _>>()?;
-    let grams: Vec<Mat<f64>> = kernels.iter().map(|&kernel| gram_matrix(kernel, samples.rows())).collect();
-    let (loss, lambda, rows) = (EpsilonInsensitive::new(MKL_EPSILON), 0.5 / MKL_C, samples.len());
+    let kernels = gammas()
+        .into_iter()
+        .map(kernel)
+        .collect::<Result<Vec<_>, _>>()?;
+    let grams: Vec<Mat<f64>> = kernels
+        .iter()
+        .map(|&kernel| gram_matrix(kernel, samples.rows()))
+        .collect();
+    let (loss, lambda, rows) = (
+        EpsilonInsensitive::new(MKL_EPSILON),
+        0.5 / MKL_C,
+        samples.len(),
+    );
     let control = Control::default().with_tolerance(MKL_TOLERANCE);
-    let found = simple_mkl(&samples.problem(&loss, false)?, &Vec::from_iter(grams.iter().map(Mat::as_ref)), lambda, &control)?;
+    let found = simple_mkl(
+        &samples.problem(&loss, false)?,
+        &Vec::from_iter(grams.iter().map(Mat::as_ref)),
+        lambda,
+        &control,
+    )?;
     let terms = 0..rows * kernels.len();
     let function = Expansion::new(
         terms.clone().map(|term| kernels[term / rows]).collect(),
         samples.rows().select(terms.clone().map(|term| term % rows)),
         None,
-        Mat::from_fn(terms.len(), 1, |term, _| found.mixture[term / rows] * found.coefficients[(term % rows, 0)]),
+        Mat::from_fn(terms.len(), 1, |term, _| {
+            found.mixture[term / rows] * found.coefficients[(term % rows, 0)]
+        }),
         found.bias,
     )?;
     let coefficients = sizes(found.coefficients.col(0).iter());
-    Ok(Fit { name: SIMPLE_MKL, function, coefficients, certificate: found.certificate, lambda, gammas: gammas() })
+    Ok(Fit {
+        name: SIMPLE_MKL,
+        function,
+        coefficients,
+        certificate: found.certificate,
+        lambda,
+        gammas: gammas(),
+    })
 }

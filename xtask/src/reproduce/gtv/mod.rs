@@ -20,37 +20,69 @@ const DRAWN: usize = 6;
 
 pub fn experiments() -> Vec<Experiment> {
     vec![
-        Experiment { name: "gtv-table", about: "error and sparsity of the multi-kernel estimators", run: comparison },
-        Experiment { name: "gtv-kernels", about: "the admissible kernel families", run: kernels },
-        Experiment { name: "gtv-certificate", about: "the dual function touching ±λ at the atoms", run: certificate },
+        Experiment::new(
+            "gtv-table",
+            "error and sparsity of the multi-kernel estimators",
+            comparison,
+        ),
+        Experiment::new("gtv-kernels", "the admissible kernel families", kernels),
+        Experiment::new(
+            "gtv-certificate",
+            "the dual function touching ±λ at the atoms",
+            certificate,
+        ),
     ]
 }
 
 /// Runs every trial of both scenarios. It also returns the first trial's fits in each.
 pub fn run_trials() -> Result<(Summary, Vec<Vec<Fit>>)> {
-    let trials: Vec<_> = Scenario::ALL.into_iter().flat_map(|scenario| (0..TRIALS).map(move |trial| (scenario, trial))).collect();
+    let trials: Vec<_> = Scenario::ALL
+        .into_iter()
+        .flat_map(|scenario| (0..TRIALS).map(move |trial| (scenario, trial)))
+        .collect();
     let progress = indicatif::ProgressBar::new(trials.len() as u64);
     let run = |&(scenario, trial): &(Scenario, u64)| {
         let fits = estimators::fit_all(&scenario.samples(trial)?, trial)?;
-        let records = fits.iter().map(|fit| Record::new(scenario, trial, fit)).collect::<Result<Vec<_>>>()?;
+        let records = fits
+            .iter()
+            .map(|fit| Record::new(scenario, trial, fit))
+            .collect::<Result<Vec<_>>>()?;
         progress.inc(1);
         Ok((records, (trial == 0).then_some(fits)))
     };
     let (records, fits): (Vec<_>, Vec<_>) = trials.par_iter().map(run).collect::<Result<_>>()?;
     progress.finish_and_clear();
-    Ok((Summary(records.into_iter().flatten().collect()), fits.into_iter().flatten().collect()))
+    Ok((
+        Summary(records.into_iter().flatten().collect()),
+        fits.into_iter().flatten().collect(),
+    ))
 }
 
 fn comparison(Context { out, .. }: &Context) -> Result<()> {
     let (summary, fits) = run_trials()?;
     for (scenario, fits) in Scenario::ALL.into_iter().zip(&fits) {
         let figure = figures::reconstructions(&scenario.samples(0)?, &fits[..DRAWN])?;
-        out.figure(&format!("gtv-{}", scenario.name()), &figure.title(format!("The first trial, {} data", scenario.name())))?;
+        out.figure(
+            &format!("gtv-{}", scenario.name()),
+            &figure.title(format!("The first trial, {} data", scenario.name())),
+        )?;
     }
-    out.figure("gtv-coefficients", &figures::coefficients(&fits[0][..DRAWN]))?;
+    out.figure(
+        "gtv-coefficients",
+        &figures::coefficients(&fits[0][..DRAWN]),
+    )?;
     out.json("gtv-table", &summary.0)?;
-    let verdict = |finding: summary::Finding| vec![finding.claim, finding.evidence, if finding.holds { "holds" } else { "**fails**" }.into()];
-    let findings = table(&["finding", "means", "here"], summary.findings().into_iter().map(verdict));
+    let verdict = |finding: summary::Finding| {
+        vec![
+            finding.claim,
+            finding.evidence,
+            if finding.holds { "holds" } else { "**fails**" }.into(),
+        ]
+    };
+    let findings = table(
+        &["finding", "means", "here"],
+        summary.findings().into_iter().map(verdict),
+    );
     let [full, missing] = Scenario::ALL.map(|scenario| summary.table(scenario));
     out.page(
         "gtv-table",
@@ -105,7 +137,8 @@ polynomial. The Gaussian's grows faster than any, so it is not admissible.
 fn certificate(Context { out, .. }: &Context) -> Result<()> {
     const LAMBDA: f64 = 0.1;
     let settings = estimators::off_grid(&estimators::on_grid(2, LAMBDA)?);
-    let (figure, certificate) = figures::dual_functions(&Scenario::Full.samples(0)?, &settings, LAMBDA)?;
+    let (figure, certificate) =
+        figures::dual_functions(&Scenario::Full.samples(0)?, &settings, LAMBDA)?;
     out.figure("gtv-certificate", &figure)?;
     out.page(
         "gtv-certificate",
@@ -132,10 +165,23 @@ mod tests {
 
     #[test]
     fn off_the_grid_is_proved_and_beats_the_papers_finest_grid() {
-        let (samples, grid) = (Scenario::Missing.samples(3).unwrap(), estimators::on_grid(1025, 0.1).unwrap());
-        assert!(samples.len() == 100 && samples.rows().values().iter().all(|t| !(0.6..0.8).contains(t)));
-        let [on, off] = [grid.clone(), estimators::off_grid(&grid)].map(|settings| train(&samples, &settings, &()).unwrap());
-        assert!(off.certificate.gap() <= 1e-6 && off.certificate.objective < on.certificate.dual_bound);
+        let (samples, grid) = (
+            Scenario::Missing.samples(3).unwrap(),
+            estimators::on_grid(1025, 0.1).unwrap(),
+        );
+        assert!(
+            samples.len() == 100
+                && samples
+                    .rows()
+                    .values()
+                    .iter()
+                    .all(|t| !(0.6..0.8).contains(t))
+        );
+        let [on, off] = [grid.clone(), estimators::off_grid(&grid)]
+            .map(|settings| train(&samples, &settings, &()).unwrap());
+        assert!(
+            off.certificate.gap() <= 1e-6 && off.certificate.objective < on.certificate.dual_bound
+        );
         assert!(off.expansion.terms() <= on.expansion.terms());
     }
 }

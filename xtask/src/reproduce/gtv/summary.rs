@@ -38,7 +38,11 @@ impl Record {
             trial,
             estimator: fit.name,
             decibels: decibels(&fit.function)?,
-            sparsity: fit.coefficients.iter().filter(|&&size| size > 0.1 * fit.coefficients[0]).count(),
+            sparsity: fit
+                .coefficients
+                .iter()
+                .filter(|&&size| size > 0.1 * fit.coefficients[0])
+                .count(),
             terms: fit.coefficients.len(),
             gap: fit.certificate.gap(),
             lambda: fit.lambda,
@@ -69,50 +73,131 @@ pub struct Summary(pub Vec<Record>);
 
 impl Summary {
     fn of(&self, scenario: Scenario, name: &str) -> impl Iterator<Item = &Record> {
-        self.0.iter().filter(move |record| record.scenario == scenario && record.estimator == name)
+        self.0
+            .iter()
+            .filter(move |record| record.scenario == scenario && record.estimator == name)
     }
 
     fn spread(&self, scenario: Scenario, name: &str, measure: Measure) -> Spread {
         let values: Vec<f64> = self.of(scenario, name).map(measure).collect();
         let mean = values.iter().sum::<f64>() / values.len() as f64;
         let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Spread { mean, deviation: (squares / (values.len() - 1) as f64).sqrt(), trials: values.len() }
+        Spread {
+            mean,
+            deviation: (squares / (values.len() - 1) as f64).sqrt(),
+            trials: values.len(),
+        }
     }
 
     pub fn table(&self, scenario: Scenario) -> String {
-        let names = self.0.iter().filter(|record| record.scenario == scenario && record.trial == 0).map(|record| record.estimator);
+        let names = self
+            .0
+            .iter()
+            .filter(|record| record.scenario == scenario && record.trial == 0)
+            .map(|record| record.estimator);
         let row = |name: &str| {
             let cell = |measure| {
-                let Spread { mean, deviation, .. } = self.spread(scenario, name, measure);
+                let Spread {
+                    mean, deviation, ..
+                } = self.spread(scenario, name, measure);
                 format!("{mean:.1} ± {deviation:.1}")
             };
-            let gap = self.of(scenario, name).map(|record| record.gap).fold(0.0, f64::max);
-            let other = independent(scenario, name).map_or(String::new(), |[error, sparsity]| format!("{error} dB, {sparsity}"));
-            vec![name.to_owned(), cell(ERROR), cell(SPARSITY), cell(|record| record.terms as f64), format!("{gap:.0e}"), other]
+            let gap = self
+                .of(scenario, name)
+                .map(|record| record.gap)
+                .fold(0.0, f64::max);
+            let other = independent(scenario, name).map_or(String::new(), |[error, sparsity]| {
+                format!("{error} dB, {sparsity}")
+            });
+            vec![
+                name.to_owned(),
+                cell(ERROR),
+                cell(SPARSITY),
+                cell(|record| record.terms as f64),
+                format!("{gap:.0e}"),
+                other,
+            ]
         };
-        table(&["estimator", "error, dB", "sparsity", "terms", "worst gap", "independent run"], names.map(row))
+        table(
+            &[
+                "estimator",
+                "error, dB",
+                "sparsity",
+                "terms",
+                "worst gap",
+                "independent run",
+            ],
+            names.map(row),
+        )
     }
 
     pub fn findings(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
         for scenario in Scenario::ALL {
-            let mut add = |claim: &str, evidence, holds| findings.push(Finding { claim: format!("{} data: {claim}", scenario.name()), evidence, holds });
+            let mut add = |claim: &str, evidence, holds| {
+                findings.push(Finding {
+                    claim: format!("{} data: {claim}", scenario.name()),
+                    evidence,
+                    holds,
+                })
+            };
             let mean = |name, measure| self.spread(scenario, name, measure).mean;
             let mut compare = |claim, name, rivals: &[&'static str], measure| {
-                let rival = rivals.iter().copied().min_by(|a, b| mean(a, measure).total_cmp(&mean(b, measure))).unwrap_or(name);
+                let rival = rivals
+                    .iter()
+                    .copied()
+                    .min_by(|a, b| mean(a, measure).total_cmp(&mean(b, measure)))
+                    .unwrap_or(name);
                 let (own, theirs) = (mean(name, measure), mean(rival, measure));
-                add(claim, format!("{own:.1} against {theirs:.1} for {rival}"), own < theirs);
+                add(
+                    claim,
+                    format!("{own:.1} against {theirs:.1} for {rival}"),
+                    own < theirs,
+                );
             };
             let others = [RKHS_L2, RKHS_L1, SIMPLE_MKL];
-            compare("multi gTV has the least error of the five", MULTI, &[RKHS_L2, RKHS_L1, SIMPLE_MKL, SINGLE], ERROR);
-            compare("multi gTV is sparser than the methods without gTV", MULTI, &others, SPARSITY);
-            compare("single gTV is sparser than the methods without gTV", SINGLE, &others, SPARSITY);
-            compare("leaving the grid lowers the error", OFF_GRID, &[MULTI], ERROR);
-            for ((what, measure), other) in [("error", ERROR), ("sparsity", SPARSITY)].into_iter().zip(independent(scenario, MULTI).unwrap_or_default()) {
-                let Spread { mean, deviation, trials } = self.spread(scenario, MULTI, measure);
+            compare(
+                "multi gTV has the least error of the five",
+                MULTI,
+                &[RKHS_L2, RKHS_L1, SIMPLE_MKL, SINGLE],
+                ERROR,
+            );
+            compare(
+                "multi gTV is sparser than the methods without gTV",
+                MULTI,
+                &others,
+                SPARSITY,
+            );
+            compare(
+                "single gTV is sparser than the methods without gTV",
+                SINGLE,
+                &others,
+                SPARSITY,
+            );
+            compare(
+                "leaving the grid lowers the error",
+                OFF_GRID,
+                &[MULTI],
+                ERROR,
+            );
+            for ((what, measure), other) in [("error", ERROR), ("sparsity", SPARSITY)]
+                .into_iter()
+                .zip(independent(scenario, MULTI).unwrap_or_default())
+            {
+                let Spread {
+                    mean,
+                    deviation,
+                    trials,
+                } = self.spread(scenario, MULTI, measure);
                 let error = deviation / (trials as f64).sqrt();
-                let claim = format!("multi gTV's {what} is within two standard errors of the independent run's, or lower");
-                add(&claim, format!("{mean:.1} against {other}, with a standard error of {error:.1}"), mean <= other + 2.0 * error);
+                let claim = format!(
+                    "multi gTV's {what} is within two standard errors of the independent run's, or lower"
+                );
+                add(
+                    &claim,
+                    format!("{mean:.1} against {other}, with a standard error of {error:.1}"),
+                    mean <= other + 2.0 * error,
+                );
             }
         }
         findings
@@ -120,5 +205,8 @@ impl Summary {
 }
 
 fn independent(scenario: Scenario, name: &str) -> Option<[f64; 2]> {
-    INDEPENDENT.iter().find(|run| run.0 == name).map(|run| run.1[scenario as usize])
+    INDEPENDENT
+        .iter()
+        .find(|run| run.0 == name)
+        .map(|run| run.1[scenario as usize])
 }

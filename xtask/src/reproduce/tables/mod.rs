@@ -3,6 +3,8 @@
 mod lambda_max;
 pub mod page;
 pub mod paper;
+#[cfg(test)]
+mod tests;
 
 use super::{Context, Experiment};
 use crate::mnist::Split;
@@ -17,29 +19,28 @@ use serde::{Deserialize, Serialize};
 pub const TOLERANCE: f64 = 1e-6;
 
 pub fn experiments() -> Vec<Experiment> {
-    let experiment = |name, about, run| Experiment { name, about, run };
     vec![
-        experiment(
+        Experiment::new(
             TABLES[0].name,
             "Table I: square loss, ℓ1 penalty",
             |context| run(context, &TABLES[0]),
         ),
-        experiment(
+        Experiment::new(
             TABLES[1].name,
             "Table II: square loss, ℓ2 penalty",
             |context| run(context, &TABLES[1]),
         ),
-        experiment(
+        Experiment::new(
             TABLES[2].name,
             "Table III: hinge loss, ℓ1 penalty",
             |context| run(context, &TABLES[2]),
         ),
-        experiment(
+        Experiment::new(
             TABLES[3].name,
             "Table IV: hinge loss, ℓ2 penalty",
             |context| run(context, &TABLES[3]),
         ),
-        experiment(
+        Experiment::new(
             "lambda-max",
             "the least λ with no terms, for Tables I and III",
             lambda_max::run,
@@ -72,41 +73,21 @@ pub struct Outcome {
 
 fn run(context: &Context, table: &Table) -> Result<()> {
     let pair = Pair::new(context.mnist_pair()?)?;
-    let lambdas = table.columns.each_ref().map(|column| column.lambda);
-    let mut settings = table.settings();
-    let exact = pair.fit_each(&settings, &lambdas)?;
-    let mut as_printed = Vec::new();
+    let exact = pair.fit_each(&table.settings(), &table.lambdas())?;
+    let mut as_printed = Vec::new().into_iter();
     if context.as_printed && table.penalty == Penalty::L1 {
-        settings.solver = Solver::Fppa;
-        settings.max_iterations = Some(banach_optim::fppa::PRINTED_ITERATIONS);
-        // The paper ran every iteration, whatever the gap.
-        settings.tolerance = f64::MIN_POSITIVE;
-        as_printed = pair.fit_each(&settings, &lambdas)?;
+        as_printed = pair
+            .fit_each(&table.printed_settings(), &table.lambdas())?
+            .into_iter();
     }
-    let outcome = |(
-        i,
-        (
-            &Column {
-                lambda,
-                printed,
-                optimum,
-            },
-            exact,
-        ),
-    ): (usize, (&Column, Fit))| Outcome {
-        lambda,
-        printed,
+    let outcome = |(column, exact): (&Column, Fit)| Outcome {
+        lambda: column.lambda,
+        printed: column.printed,
         exact,
-        error: (exact.objective / optimum - 1.0).abs(),
-        as_printed: as_printed.get(i).copied(),
+        error: (exact.objective / column.optimum - 1.0).abs(),
+        as_printed: as_printed.next(),
     };
-    let outcomes: Vec<_> = table
-        .columns
-        .iter()
-        .zip(exact)
-        .enumerate()
-        .map(outcome)
-        .collect();
+    let outcomes: Vec<_> = table.columns.iter().zip(exact).map(outcome).collect();
     context.out.json(table.name, &outcomes)?;
     context
         .out
@@ -141,16 +122,30 @@ impl Table {
             (Some(self.loss), self.penalty, vec![self.width]);
         settings
     }
+
+    /// The paper's algorithm, for the paper's iterations.
+    pub fn printed_settings(&self) -> Settings {
+        let mut settings = self.settings();
+        settings.solver = Solver::Fppa;
+        settings.max_iterations = Some(banach_optim::fppa::PRINTED_ITERATIONS);
+        // The paper ran every iteration, whatever the gap.
+        settings.tolerance = f64::MIN_POSITIVE;
+        settings
+    }
+
+    pub fn lambdas(&self) -> [f64; 7] {
+        self.columns.each_ref().map(|column| column.lambda)
+    }
 }
 
 /// The training and test rows, as the solvers take them.
-struct Pair {
+pub struct Pair {
     train: Samples<'static>,
     test: Samples<'static>,
 }
 
 impl Pair {
-    fn new(split: &Split) -> Result<Self> {
+    pub fn new(split: &Split) -> Result<Self> {
         Ok(Self {
             train: split.train.samples()?,
             test: split.test.samples()?,
@@ -158,7 +153,7 @@ impl Pair {
     }
 
     /// A fit at each of the increasing `lambdas`. They are solved from the largest, each from the last.
-    fn fit_each(&self, settings: &Settings, lambdas: &[f64]) -> Result<Vec<Fit>> {
+    pub fn fit_each(&self, settings: &Settings, lambdas: &[f64]) -> Result<Vec<Fit>> {
         let style = ProgressStyle::with_template("{bar:21} {pos}/{len} {elapsed} {msg}")?;
         let bar = Bar(ProgressBar::new(lambdas.len() as u64).with_style(style));
         let falling: Vec<_> = lambdas.iter().rev().copied().collect();
@@ -208,48 +203,5 @@ impl Observer for Bar {
             .unwrap_or_default();
         self.0
             .set_message(format!("{}, step {}{gap}", progress.stage, progress.step));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Each gap is a hundred times finer than the digits shown, so that they hold on any machine.
-    #[test]
-    fn the_tables_on_a_small_subset() {
-        let Split { train, test } = Split::bundled().unwrap();
-        let pair = Pair::new(&Split {
-            train: train.sevens_and_nines(301),
-            test: test.sevens_and_nines(400),
-        })
-        .unwrap();
-        for table in &TABLES {
-            let mut settings = table.settings();
-            settings.tolerance = 1e-9;
-            let lambdas = table.columns.each_ref().map(|column| column.lambda);
-            let row = |(lambda, fit): (&f64, Fit)| {
-                assert!(
-                    fit.gap <= 1e-8,
-                    "{} at λ = {lambda}: gap {}",
-                    table.name,
-                    fit.gap
-                );
-                let cells = page::cells(fit.scores);
-                [lambda.to_string()]
-                    .into_iter()
-                    .chain(cells)
-                    .chain([format!("{:.4e}", fit.objective)])
-                    .collect()
-            };
-            let rows = lambdas
-                .iter()
-                .zip(pair.fit_each(&settings, &lambdas).unwrap())
-                .map(row);
-            insta::assert_snapshot!(
-                table.name,
-                crate::output::table(&["λ", "terms", "train", "test", "objective"], rows)
-            );
-        }
     }
 }

@@ -9,34 +9,33 @@ mod widths;
 use super::Experiment;
 
 pub fn experiments() -> Vec<Experiment> {
-    let experiment = |name, about, run| Experiment { name, about, run };
     vec![
-        experiment(
+        Experiment::new(
             "margins",
             "Figure 2.1: hard, soft and ℓ1 margins",
             margins::run,
         ),
-        experiment(
+        Experiment::new(
             "feature-map",
             "Figure 3.2: a feature map makes classes separable",
             margins::feature_map,
         ),
-        experiment(
+        Experiment::new(
             "widths",
             "Figure 3.3: Gaussian kernels of two widths",
             widths::run,
         ),
-        experiment(
+        Experiment::new(
             "balls",
             "Figures 3.4 and 3.5: why the ℓ1 ball gives sparse solutions",
             balls::run,
         ),
-        experiment(
+        Experiment::new(
             "sequences",
             "example (3.12) in ℓ1, ℓp and ℓ2, and hypothesis H2",
             sequences::run,
         ),
-        experiment(
+        Experiment::new(
             "universality",
             "Proposition 3.5: which kernels can approximate x²",
             universality::run,

@@ -55,7 +55,8 @@ fn example<S: SequenceSpace>(space: S) -> Result<(Vec<String>, Series)> {
         solution.certificate,
     );
     let series = Series::line((1..=12).map(|n| (n as f64, x.at(n).abs())))
-        .with_markers().radius(if x.support().is_some() { 7.0 } else { 3.2 })
+        .with_markers()
+        .radius(if x.support().is_some() { 7.0 } else { 3.2 })
         .label(&name);
     let (norm, gap) = (
         format!("{:.9}", certificate.objective),

@@ -1,0 +1,142 @@
+//! Comparisons at scale: all of MNIST with centres on the data, and a million synthetic rows.
+
+use super::data::{Data, FRIEDMAN_FEATURES, FRIEDMAN_ROWS, PAIR_WIDTH, pair_gamma};
+use super::harness::Ours;
+use super::report::{Row, time};
+use super::{Bench, Comparison};
+use anyhow::Result;
+use serde_json::json;
+
+const BUDGET: &str = "--terms 64";
+
+pub fn comparisons() -> Vec<Comparison> {
+    vec![
+        Comparison::new(
+            "large-mnist",
+            "centres on all 60,000 rows of MNIST, against LIBSVM",
+            mnist,
+        ),
+        Comparison::new(
+            "large-million",
+            "64 terms on a million rows: error, time and memory",
+            million,
+        ),
+        Comparison::new(
+            "large-rivals",
+            "the same rows, against boosting and Nyström ridge",
+            rivals,
+        ),
+        Comparison::new(
+            "threads-mnist",
+            "two threads against one, on all of MNIST",
+            |bench| {
+                threads(
+                    bench,
+                    "all of MNIST",
+                    &bench.mnist_parity()?,
+                    &parity_settings(),
+                )
+            },
+        ),
+        Comparison::new(
+            "threads-million",
+            "two threads against one, on a million rows",
+            |bench| threads(bench, "a million rows", &bench.friedman()?[0], BUDGET),
+        ),
+    ]
+}
+
+fn parity_settings() -> String {
+    format!("--width {PAIR_WIDTH} --lambda 20")
+}
+
+/// The targets are stated for two cores, so one fit serves them and the comparison of threads.
+fn on_two_threads(bench: &Bench, data: &Data, settings: &str) -> Result<Ours> {
+    bench.fit_once(data, &format!("{settings} --threads 2"))
+}
+
+fn mnist(bench: &Bench) -> Result<Vec<Row>> {
+    let (what, data) = (
+        "60,000 rows, even against odd, λ = 20",
+        bench.mnist_parity()?,
+    );
+    let ours = on_two_threads(bench, &data, &parity_settings())?;
+    let job = json!({"data": data, "C": 10, "gamma": pair_gamma()});
+    let peer = bench.peer_until("svm", job, ours.seconds)?;
+    let gap = format!("{what}: gap with {} terms", ours.number("/terms")?);
+    Ok(vec![
+        Row::at_most(gap, ours.number("/gap")?, 1e-6),
+        ours.memory_row(what, 2e9),
+        peer.speed_row(what, "LIBSVM", ours.seconds, 1.0),
+    ])
+}
+
+fn million(bench: &Bench) -> Result<Vec<Row>> {
+    let (what, [all, tenth]) = ("a million rows of Friedman 1, 64 terms", bench.friedman()?);
+    let ours = on_two_threads(bench, &all, BUDGET)?;
+    let tenth = on_two_threads(bench, &tenth, BUDGET)?.seconds;
+    let (rmse, growth) = (ours.number("/test/rmse")?, ours.seconds / tenth);
+    let bytes = FRIEDMAN_ROWS * FRIEDMAN_FEATURES * size_of::<f64>();
+    Ok(vec![
+        Row::new(
+            format!("{what}: test RMSE"),
+            "≤ 1.03",
+            format!("{rmse:.4}"),
+            "the noise: 1",
+            rmse <= 1.03,
+        ),
+        bench.fits_row(what, ours.seconds, 20.0)?,
+        ours.memory_row(what, 3.0 * bytes as f64),
+        Row::new(
+            "ten times the rows",
+            "at most 12× the time",
+            format!("{} ({growth:.1}×)", time(ours.seconds)),
+            format!("a tenth of the rows: {}", time(tenth)),
+            growth <= 12.0,
+        ),
+    ])
+}
+
+fn rivals(bench: &Bench) -> Result<Vec<Row>> {
+    let [data, _] = bench.friedman()?;
+    let unhurried = on_two_threads(bench, &data, BUDGET)?;
+    let mut rows = Vec::new();
+    for (script, name) in [
+        ("boosting", "HistGradientBoostingRegressor"),
+        ("nystroem", "Nyström ridge, 1,000 centres"),
+    ] {
+        let peer = bench.peer(script, json!({"data": data}))?;
+        let theirs = peer.number("/rmse")?;
+        let hurried = on_two_threads(
+            bench,
+            &data,
+            &format!("{BUDGET} --time-limit {}", peer.seconds),
+        )?;
+        for (what, ours) in [
+            ("test RMSE", &unhurried),
+            ("test RMSE, limited to the peer's time", &hurried),
+        ] {
+            let rmse = ours.number("/test/rmse")?;
+            rows.push(Row::new(
+                what,
+                "lower",
+                format!("{rmse:.4} in {}, with reading", time(ours.seconds)),
+                format!("{name}: {theirs:.4} in {}", peer.time()),
+                rmse < theirs,
+            ));
+        }
+    }
+    Ok(rows)
+}
+
+fn threads(bench: &Bench, what: &str, data: &Data, settings: &str) -> Result<Vec<Row>> {
+    let two = on_two_threads(bench, data, settings)?.seconds;
+    let one = bench.fit(data, &format!("{settings} --threads 1"))?.seconds;
+    Ok(vec![Row::new(
+        format!("{what}, on two threads"),
+        "≥ 1.7× as fast",
+        format!("{} ({:.2}×)", time(two), one / two),
+        format!("one thread: {}", time(one)),
+        one >= 1.7 * two,
+    )])
+}
