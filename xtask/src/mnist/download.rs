@@ -34,6 +34,8 @@ pub fn complete(
     mirrors: &[String],
     timeouts: Timeouts,
 ) -> Result<()> {
+    // It is deprecated for having no post-quantum key exchange, which public, checksummed files do not need.
+    #[allow(deprecated)]
     let ciphers = rustls::crypto::ring::default_provider().into();
     let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ciphers);
     let agent: Agent = Agent::config_builder()

@@ -83,6 +83,9 @@ pub(crate) fn lambda_max(
 }
 
 /// The points of the grid that the settings ask for.
-pub(crate) fn grid_points(samples: &Samples<'_>, settings: &Settings) -> Result<Rows<'static>, TrainError> {
+pub(crate) fn grid_points(
+    samples: &Samples<'_>,
+    settings: &Settings,
+) -> Result<Rows<'static>, TrainError> {
     Grid::new(samples, settings)?.points()
 }

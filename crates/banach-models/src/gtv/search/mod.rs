@@ -203,7 +203,8 @@ impl Search<'_> {
                 kernel,
                 cube: Cube { centre, half },
                 upper: mass,
-                error: mass, estimate: 0.0,
+                error: mass,
+                estimate: 0.0,
             },
             tail(reach),
         )
@@ -314,11 +315,22 @@ impl Search<'_> {
             return 0.0;
         }
         let is_known = |open: &Open| open.error < 0.5 * self.best;
-        open.sort_by(|a, b| is_known(a).cmp(&is_known(b)).then(b.estimate.total_cmp(&a.estimate)));
-        let beam: usize = std::env::var("BEAM").map_or(BEAM, |v| v.parse().unwrap());
-        let room = self.query.limit.saturating_mul(beam << self.points.dimension());
-        let kept = open.len().min(open.partition_point(|open| !is_known(open)).saturating_add(room));
-        open.drain(kept..).map(|open| open.upper).fold(0.0, f64::max)
+        open.sort_by(|a, b| {
+            is_known(a)
+                .cmp(&is_known(b))
+                .then(b.estimate.total_cmp(&a.estimate))
+        });
+        let room = self
+            .query
+            .limit
+            .saturating_mul(BEAM << self.points.dimension());
+        let kept = open.len().min(
+            open.partition_point(|open| !is_known(open))
+                .saturating_add(room),
+        );
+        open.drain(kept..)
+            .map(|open| open.upper)
+            .fold(0.0, f64::max)
     }
 
     /// Climbs from each seed that has nothing higher beside it, and records the peaks.

@@ -89,7 +89,7 @@ impl Cube {
 
 impl Taylor {
     pub(super) fn new(dimension: usize) -> Self {
-        let order = std::env::var("ORDER").map_or(ORDERS[dimension - 1], |v| v.parse().unwrap());
+        let order = ORDERS[dimension - 1];
         let monomials = Monomials::new(dimension, 2 * order);
         let factorial = |n: usize| (1..=n).product::<usize>() as f64;
         let mut parents = vec![(0, 0); monomials.counts[order]];
@@ -164,7 +164,8 @@ impl Taylor {
                     }
                     let gaps = self.add_block(block, kernel, cube, scratch, &mut totals);
                     let near = if top == 1.0 { BLOCK } else { 0 };
-for lane in (0..near).filter(|&lane| gaps[lane] == 0.0 && block.sizes[lane] > 0.0)
+                    for lane in
+                        (0..near).filter(|&lane| gaps[lane] == 0.0 && block.sizes[lane] > 0.0)
                     {
                         enclosure.inside += 1;
                         if block.sizes[lane] > enclosure.heaviest.1 {
