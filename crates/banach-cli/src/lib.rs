@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+pub mod embed;
 mod failure;
 mod options;
 mod plots;

@@ -97,26 +97,20 @@ fn style(has_length: bool) -> ProgressStyle {
     style.progress_chars("=> ")
 }
 
+/// Where a solver stands, in one line.
+pub fn progress_line(progress: &Progress<'_>) -> String {
+    let details = [
+        progress.steps.map(|steps| format!(" of {steps}")),
+        (progress.terms).map(|terms| format!(", {}", count(terms, "term"))),
+        progress.gap.map(|gap| format!(", gap {gap:.1e}")),
+    ];
+    let details: String = details.into_iter().flatten().collect();
+    format!("{}: step {}{details}", progress.stage, progress.step)
+}
+
 impl Observer for Watch {
     fn progress(&self, progress: &Progress<'_>) {
-        let describe = || {
-            let steps = progress
-                .steps
-                .map(|steps| format!(" of {steps}"))
-                .unwrap_or_default();
-            let terms = progress
-                .terms
-                .map(|terms| format!(", {}", count(terms, "term")))
-                .unwrap_or_default();
-            let gap = progress
-                .gap
-                .map(|gap| format!(", gap {gap:.1e}"))
-                .unwrap_or_default();
-            format!(
-                "{}: step {}{steps}{terms}{gap}",
-                progress.stage, progress.step
-            )
-        };
+        let describe = || progress_line(progress);
         if let Some(mut due) = self.next_line.as_ref().and_then(|due| due.try_lock().ok()) {
             if self.elapsed() >= *due {
                 *due = self.elapsed() + LOG_INTERVAL;

@@ -212,7 +212,7 @@ fn certificate(report: &Report) -> String {
 }
 
 /// Why a fit that ended like this is not all that was asked for.
-pub(crate) fn shortfall(report: &Report) -> Option<String> {
+pub fn shortfall(report: &Report) -> Option<String> {
     let reason = match report.certificate.status {
         Status::Optimal | Status::Local => return None,
         Status::Stalled => "rounding stopped the fit short of --tol",

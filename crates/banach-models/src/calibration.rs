@@ -2,7 +2,7 @@
 //! score. Any β > 0 keeps the predicted class on top. β minimises the weighted log loss, with Platt's
 //! softened targets so that it stays finite when the scores make no mistake.
 
-use crate::train::top_class;
+use crate::train::{Samples, top_class};
 use faer::MatRef;
 
 /// One number is estimated, so more scores than this add only time.
@@ -30,8 +30,23 @@ pub(crate) fn probabilities(sharpness: f64, scores: &[f64], out: &mut [f64]) {
     }
 }
 
+/// The β for `scores`, whose row i belongs to row `index(i)` of the samples.
+pub(crate) fn sharpness_on(
+    samples: &Samples<'_>,
+    scores: MatRef<'_, f64>,
+    index: impl Fn(usize) -> usize,
+) -> f64 {
+    if samples.classes().is_none() {
+        return 1.0;
+    }
+    let weight = |row: usize| samples.row_weights().map_or(1.0, |weights| weights[row]);
+    sharpness(scores, |row| {
+        (samples.label(index(row)), weight(index(row)))
+    })
+}
+
 /// The β for these scores (rows × outputs), where `answer(row)` is the row's class and weight.
-pub(crate) fn sharpness(scores: MatRef<'_, f64>, answer: impl Fn(usize) -> (usize, f64)) -> f64 {
+fn sharpness(scores: MatRef<'_, f64>, answer: impl Fn(usize) -> (usize, f64)) -> f64 {
     let largest = scores.norm_max();
     if !largest.is_normal() {
         return 1.0;

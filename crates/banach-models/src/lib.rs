@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod calibration;
+pub mod chunks;
 pub mod cross_validation;
 mod error;
 mod estimator;

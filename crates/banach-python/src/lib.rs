@@ -1,1 +1,35 @@
-//! x
+//! The native part of the `banach` Python package. `python/banach/_banach.pyi` has its types.
+
+mod cluster;
+mod fit;
+mod model;
+mod rows;
+mod threads;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use std::ffi::OsString;
+
+/// A `ValueError` with the message that the command would print.
+fn refusal(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// Runs the `banach` command, and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| banach_cli::run(arguments))
+}
+
+#[pymodule(name = "_banach")]
+mod native {
+    #[pymodule_export]
+    use super::cluster::{
+        Chunk, answer, census, conclude, fit_chunks, meet, merge, merge_censuses, prepare, rank,
+    };
+    #[pymodule_export]
+    use super::{command, fit::fit, model::Model};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -5,7 +5,8 @@ use crate::watch::Watch;
 use crate::wording::{line, metrics_json, overview, rows_of, score_on, shortfall};
 use banach_io::export::report_json;
 use banach_io::model_file;
-use banach_models::{Fitted, Metrics};
+use banach_models::train::Settings;
+use banach_models::{Estimator, Fitted, Metrics, Preprocessing};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -38,20 +39,32 @@ impl Fit {
         watch.verdict(outcome)
     }
 
-    fn fit(&self, watch: &Watch, console: &mut Console) -> Outcome {
-        super::check_output(&self.output, &self.training.inputs())?;
+    fn settings(&self) -> Outcome<Settings> {
         let mut settings = self.training.settings()?;
         (settings.lambda, settings.terms) = (self.lambda, self.terms);
-        let Session { mut prepared, test } = self.training.load(settings, watch, console)?;
+        Ok(settings)
+    }
+
+    pub fn estimator(&self) -> Outcome<Estimator> {
+        self.training.estimator(self.settings()?)
+    }
+
+    pub fn limit_size(&self, columns: &Preprocessing, settings: &mut Settings) -> Outcome {
         if let Some(bytes) = self.max_bytes {
-            let most =
-                model_file::terms_within(bytes, prepared.preprocessing(), prepared.settings())?;
-            let settings = prepared.settings_mut();
+            let most = model_file::terms_within(bytes, columns, settings)?;
             match &mut settings.terms {
                 Some(terms) => *terms = most.min(*terms),
                 None => settings.max_terms = Some(most),
             }
         }
+        Ok(())
+    }
+
+    fn fit(&self, watch: &Watch, console: &mut Console) -> Outcome {
+        super::check_output(&self.output, &self.training.inputs())?;
+        let Session { mut prepared, test } =
+            self.training.load(self.settings()?, watch, console)?;
+        self.limit_size(&prepared.preprocessing().clone(), prepared.settings_mut())?;
 
         watch.start_fitting();
         let fitted = prepared.fit(watch)?;

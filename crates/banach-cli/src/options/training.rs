@@ -170,7 +170,7 @@ impl Training {
         self.group.iter().fold(options, ReadOptions::group)
     }
 
-    fn estimator(&self, settings: Settings) -> Outcome<Estimator> {
+    pub fn estimator(&self, settings: Settings) -> Outcome<Estimator> {
         let mut estimator = Estimator::new(settings)
             .scaling(self.scale)
             .missing(self.missing);

@@ -1,5 +1,6 @@
 //! From a data set to a model.
 
+pub(crate) mod census;
 mod path;
 mod prepared;
 mod suspects;
@@ -127,8 +128,11 @@ impl Estimator {
 
         let mut samples =
             Examples::new(&preprocessing, dataset, warnings)?.into_samples(&preprocessing)?;
-        let class_factors =
-            self.class_factors(&samples, schema.classes.as_ref(), weights.as_deref())?;
+        let class_factors = self.class_factors(schema.classes.as_ref(), |_| {
+            let weight = |row: usize| weights.as_ref().map_or(1.0, |weights| weights[row]);
+            let samples = &samples;
+            (0..samples.len()).map(move |row| (samples.label(row), weight(row)))
+        })?;
         samples = weigh(samples, weights, class_factors.as_deref())?;
         if let Some(groups) = groups {
             samples = samples.with_groups(group_numbers(&groups))?;
@@ -145,11 +149,11 @@ impl Estimator {
         })
     }
 
-    fn class_factors(
+    /// Each class's factor, where `weights` gives the rows' classes and weights.
+    fn class_factors<'c, I: Iterator<Item = (usize, f64)>>(
         &self,
-        samples: &Samples<'_>,
-        classes: Option<&Labels>,
-        weights: Option<&[f64]>,
+        classes: Option<&'c Labels>,
+        weights: impl FnOnce(&'c Labels) -> I,
     ) -> Result<Option<Vec<f64>>> {
         let classes = match (&self.class_weight, classes) {
             (ClassWeight::Uniform, _) => return Ok(None),
@@ -166,9 +170,7 @@ impl Estimator {
             return Ok(Some(factors));
         }
         let mut totals = vec![0.0; classes.len()];
-        for row in 0..samples.len() {
-            totals[samples.label(row)] += weights.map_or(1.0, |weights| weights[row]);
-        }
+        weights(classes).for_each(|(class, weight)| totals[class] += weight);
         let even = totals.iter().sum::<f64>() / classes.len() as f64;
         Ok(Some(totals.iter().map(|total| even / total).collect()))
     }

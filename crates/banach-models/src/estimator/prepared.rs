@@ -1,12 +1,12 @@
 //! A data set that is ready to be fitted, once or along a path.
 
+use crate::calibration::sharpness_on;
 use crate::error::{Error, Result, Warnings};
 use crate::model::finite_scores;
 use crate::table::Dataset;
 use crate::train::{self, Samples, Settings, Trained};
-use crate::{Examples, Metrics, Model, Preprocessing, Report, Truth, calibration};
+use crate::{Examples, Metrics, Model, Preprocessing, Report, Truth};
 use banach_optim::Observer;
-use faer::MatRef;
 
 /// Scaled training rows, with the preprocessing that made them and the settings to fit them with.
 #[derive(Clone, Debug)]
@@ -84,10 +84,9 @@ impl<'a> Prepared<'a> {
         }
         // Scores of rows that the model has not seen are the honest ones, where there are any.
         let sharpness = match (&validated, &trained.held_out_scores) {
-            _ if samples.classes().is_none() => 1.0,
-            (Some((rows, scores)), _) => calibrate(rows, scores.as_ref(), |row| row),
-            (None, Some((rows, scores))) => calibrate(samples, scores.as_ref(), |row| rows[row]),
-            (None, None) => calibrate(samples, scores.as_ref(), |row| row),
+            (Some((rows, scores)), _) => sharpness_on(rows, scores.as_ref(), |row| row),
+            (None, Some((rows, scores))) => sharpness_on(samples, scores.as_ref(), |row| rows[row]),
+            (None, None) => sharpness_on(samples, scores.as_ref(), |row| row),
         };
         if !report.certificate.objective.is_finite() {
             return Err(Error::Train(banach_optim::SolveError::Overflow.into()));
@@ -105,18 +104,6 @@ impl<'a> Prepared<'a> {
             train,
         })
     }
-}
-
-/// The sharpness for `scores`, whose row i belongs to row `index(i)` of the samples.
-fn calibrate(
-    samples: &Samples<'_>,
-    scores: MatRef<'_, f64>,
-    index: impl Fn(usize) -> usize,
-) -> f64 {
-    let weight = |row: usize| samples.row_weights().map_or(1.0, |weights| weights[row]);
-    calibration::sharpness(scores, |row| {
-        (samples.label(index(row)), weight(index(row)))
-    })
 }
 
 /// The score on `validation` of the training targets' mean, whose top class is the commonest.

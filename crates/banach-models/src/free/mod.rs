@@ -16,7 +16,7 @@ mod passes;
 mod peaks;
 mod quasi_newton;
 mod recipe;
-mod remote;
+pub(crate) mod remote;
 mod reshape;
 mod search;
 mod selection;
@@ -39,7 +39,8 @@ use knob;
 
 use banach_optim::{LossKind, Observer, TimeLimit};
 
-pub use remote::{Chunks, Reply, Request, train_chunks};
+pub(crate) use passes::gather;
+pub(crate) use weights::{Streamed, add};
 
 use crate::train::{Centres, Samples, Settings, TrainError, Trained};
 use search::Search;

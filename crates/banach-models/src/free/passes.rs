@@ -102,7 +102,7 @@ pub(super) fn loss(draft: &Draft, rows: (&Samples<'_>, &[usize]), loss: &dyn Los
 }
 
 /// A copy of rows from anywhere, stored densely or sparsely.
-pub(super) fn gather<'a>(
+pub(crate) fn gather<'a>(
     rows: impl Iterator<Item = Row<'a>>,
     features: usize,
     sparse: bool,

@@ -1,351 +1,230 @@
 //! Free centres on rows that stay where they are, in chunks on other machines.
 //!
-//! The driver searches on a random sample of bounded size. It then moves the centres by
+//! One machine searches on a random sample of bounded size. The driver then moves the centres by
 //! quasi-Newton steps on all rows, and solves the weights exactly on all rows. Each of those rounds
 //! sends out the model and brings back sums, so neither traffic nor memory grows with the rows.
 
-use banach_kernels::Rows;
-use banach_optim::{Observer, Progress, Query, RowSums, SolveError, TimeLimit};
+use banach_optim::{Observer, Progress, Status, TimeLimit};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
-use super::objective::smooth_loss;
 use super::lifted::{Lifted, Sums};
+use super::objective::{Objective, smooth_loss};
 use super::trainer::{PROBES, Trainer, polish};
-use super::weights::{self, Solved, Streamed};
+use super::weights::{self, Solved};
 use super::{hurried, passes, peaks, selection, sizes, with_loss};
-use crate::train::{Centres, Samples, Settings, TrainError, Trained};
+use crate::calibration;
+use crate::chunks::{Answer, Driver, Errand, Fit, Question, Terms, out_of_turn};
+use crate::train::{HeldOut, Samples, Settings, TrainError};
 
-/// The sample on the driver has about this many rows at most, and this many stored values.
-const SAMPLE_ROWS: f64 = 100_000.0;
-const SAMPLE_VALUES: f64 = 2e7;
 /// The rounds that move the centres, and those that look for the highest peak of |η|.
 const MOVING_ROUNDS: usize = 100;
 const PEAK_ROUNDS: usize = 6;
+/// The share of a time limit that the search on the sample may take.
+const SAMPLE_SHARE: f64 = 0.6;
 
-/// Rows that are held in chunks, anywhere.
-pub trait Chunks {
-    /// Every chunk's [`Request::answer`], merged by [`Reply::merge`] in a fixed order.
-    fn ask(&self, request: &Request) -> Result<Reply, TrainError>;
-}
-
-impl Chunks for Vec<Samples<'_>> {
-    fn ask(&self, request: &Request) -> Result<Reply, TrainError> {
-        self.iter().try_fold(Reply::default(), |total, chunk| {
-            total.merge(request.answer(chunk)?)
-        })
-    }
-}
-
-/// What the driver wants to know of the rows. Its size depends on the model alone.
+/// A sum over all rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
-    settings: Settings,
-    question: Question,
+pub(crate) struct Round {
+    draft: Draft,
+    sum: Sum,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-enum Question {
-    Count,
-    /// Each row with this chance.
-    Sample(f64),
+enum Sum {
     /// The loss and its gradient, with the rows pushed this far.
-    Gradient(Draft, f32),
-    /// A sum for the exact solve on the draft's terms.
-    Weights(Draft, Query),
-    /// The exact loss.
-    Loss(Draft),
-    /// η of the first draft at the terms of the second.
-    Peaks(Draft, Draft),
+    Gradient(f32),
+    /// η and its gradient at these terms.
+    Peaks(Draft),
 }
 
-/// The answer of some chunks. The default is that of no rows, so an empty chunk may give it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Reply {
-    totals: Vec<f64>,
-    sums: Option<Sums>,
-    samples: Vec<Drawn>,
-}
-
-/// Rows drawn from one chunk.
+/// Some chunks' share of a [`Round`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Drawn {
-    rows: Rows<'static>,
-    /// Each row's class, or its targets.
-    targets: Vec<f64>,
-    weights: Vec<f64>,
-    groups: Option<Vec<usize>>,
-    outputs: usize,
-    classes: Option<usize>,
+pub(crate) struct Share(Sums);
+
+impl Share {
+    pub fn plus(self, other: Self) -> Self {
+        Self(Sums::total([self.0, other.0]).unwrap_or_default())
+    }
 }
 
-impl Request {
-    /// The answer of one chunk. All chunks must have the same scaling and the same classes.
-    pub fn answer(&self, chunk: &Samples<'_>) -> Result<Reply, TrainError> {
-        let (settings, mut reply) = (&self.settings, Reply::default());
-        let rows = passes::weighted_rows(chunk);
-        if let Question::Gradient(draft, _)
-        | Question::Weights(draft, _)
-        | Question::Loss(draft)
-        | Question::Peaks(draft, _) = &self.question
-            && (draft.features(), draft.outputs()) != (chunk.rows().features(), chunk.outputs())
-        {
-            return Err(unlike_chunks());
+impl Round {
+    pub fn answer(&self, chunk: &Samples<'_>, settings: &Settings) -> Result<Share, TrainError> {
+        let (draft, rows) = (&self.draft, &passes::weighted_rows(chunk)[..]);
+        if (draft.features(), draft.outputs()) != (chunk.rows().features(), chunk.outputs()) {
+            return Err(out_of_turn());
         }
-        match &self.question {
-            _ if rows.is_empty() => {}
-            Question::Count => {
-                reply.totals = vec![rows.len() as f64, chunk.rows().values().len() as f64]
-            }
-            Question::Sample(chance) => {
-                reply
-                    .samples
-                    .push(draw(chunk, &rows, *chance, settings.seed))
-            }
-            Question::Gradient(draft, push) => {
+        Ok(Share(match &self.sum {
+            Sum::Gradient(push) => {
                 let loss = smooth_loss(settings, draft.frame.spread);
-                reply.sums = Some(passes::sums(
-                    (draft, &Lifted::new(draft)),
-                    (chunk, &rows),
-                    &*loss,
-                    *push,
-                ));
+                passes::sums((draft, &Lifted::new(draft)), (chunk, rows), &*loss, *push)
             }
-            Question::Weights(draft, query) => {
-                let model = &draft.expansion()?;
-                reply.totals = Streamed {
-                    samples: chunk,
-                    model,
-                    settings,
-                    observer: &(),
-                }
-                .sum(query)?;
+            Sum::Peaks(probes) => {
+                let (scores, loss) = (passes::scores(draft, chunk, rows), settings.build_loss());
+                let dual = selection::residuals((chunk, rows), scores.as_ref(), &*loss).0;
+                peaks::survey(probes, (chunk, rows), dual.as_ref())
             }
-            Question::Loss(draft) => {
-                let (scores, loss) = (
-                    draft.expansion()?.scores(chunk.rows())?,
-                    settings.build_loss(),
-                );
-                reply.totals = vec![
-                    chunk
-                        .problem(&*loss, settings.bias)?
-                        .total_loss(scores.as_ref()),
-                ];
-            }
-            Question::Peaks(draft, probes) => {
-                let scores = passes::scores(draft, chunk, &rows);
-                let dual =
-                    selection::residuals((chunk, &rows), scores.as_ref(), &*settings.build_loss())
-                        .0;
-                reply.sums = Some(peaks::survey(probes, (chunk, &rows), dual.as_ref()));
-            }
+        }))
+    }
+
+    fn ask(driver: &Driver<'_>, draft: &Draft, sum: Sum) -> Result<Sums, TrainError> {
+        let draft = draft.clone();
+        match driver.ask(Question::Round(Self { draft, sum }))? {
+            Answer::Share(share) => Ok(share.0),
+            _ => Err(out_of_turn()),
         }
-        Ok(reply)
     }
 }
 
-impl Reply {
-    /// The answer of this reply's chunks followed by the other's.
-    pub fn merge(mut self, other: Self) -> Result<Self, TrainError> {
-        weights::add(&mut self.totals, &other.totals);
-        self.sums = Sums::total(self.sums.into_iter().chain(other.sums));
-        self.samples.extend(other.samples);
-        let shape = |drawn: &Drawn| (drawn.rows.features(), drawn.outputs, drawn.classes);
-        if self
-            .samples
-            .windows(2)
-            .any(|pair| shape(&pair[0]) != shape(&pair[1]))
-        {
-            return Err(unlike_chunks());
-        }
-        Ok(self)
+/// Terms, on their way to a sample and back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Probes(Draft);
+
+impl Probes {
+    /// Rows of the sample that these terms get wrong.
+    pub fn starts(&self, sample: &Samples<'_>, settings: &Settings) -> Result<Self, TrainError> {
+        let (trainer, mut rng) = (
+            Trainer::new(sample, settings, &())?,
+            Rng::with_seed(settings.seed),
+        );
+        Ok(Self(trainer.probes(&self.0, PROBES, &mut rng)))
     }
 }
 
-fn unlike_chunks() -> TrainError {
-    TrainError::Data("the chunks differ in their features, outputs or classes".into())
+/// The model that the search on a sample chose, and how to train it on all rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Found {
+    draft: Draft,
+    /// λ for all rows, in the targets' units and in the frame's.
+    lambda: (f64, f32),
+    prior: Option<f32>,
+    push: f32,
+    terms: Option<usize>,
+    held_out: Option<HeldOut>,
+    sharpness: Option<f64>,
+    stop: Option<Status>,
 }
 
-fn no_rows() -> TrainError {
-    TrainError::Data("the chunks hold no rows".into())
-}
-
-/// A draw that depends on the chunk and the seed alone, so that a chunk that is asked again agrees.
-fn draw(chunk: &Samples<'_>, rows: &[usize], chance: f64, seed: u64) -> Drawn {
-    let mix = |seed, value: &f64| Rng::with_seed(seed).u64(..) ^ value.to_bits();
-    let mut rng = Rng::with_seed(chunk.rows().values().iter().take(256).fold(seed, mix));
-    let drawn = chunk.select(&Vec::from_iter(
-        rows.iter().copied().filter(|_| rng.f64() < chance),
-    ));
-    Drawn {
-        rows: drawn.rows().clone(),
-        targets: match chunk.classes() {
-            Some(_) => (0..drawn.len())
-                .map(|row| drawn.label(row) as f64)
-                .collect(),
-            None => drawn.targets().to_vec(),
-        },
-        weights: drawn
-            .row_weights()
-            .map_or_else(|| vec![1.0; drawn.len()], <[f64]>::to_vec),
-        groups: drawn.groups().map(<[usize]>::to_vec),
-        outputs: chunk.outputs(),
-        classes: chunk.classes(),
-    }
-}
-
-/// The draws as one set of samples.
-fn assemble(draws: &[Drawn]) -> Result<Samples<'static>, TrainError> {
-    let first = draws.first().ok_or_else(no_rows)?;
-    let sparse = draws.iter().any(|drawn| drawn.rows.is_sparse());
-    let rows = draws.iter().flat_map(|drawn| drawn.rows.iter());
-    let rows = passes::gather(rows, first.rows.features(), sparse)?;
-    let targets = draws.iter().flat_map(|drawn| drawn.targets.iter().copied());
-    let mut samples = match first.classes {
-        Some(classes) => Samples::classification(
-            rows,
-            &Vec::from_iter(targets.map(|label| label as usize)),
-            classes,
-        )?,
-        None => Samples::regression(rows, Vec::from_iter(targets), first.outputs)?,
-    };
-    let weights = Vec::from_iter(draws.iter().flat_map(|drawn| drawn.weights.iter().copied()));
-    if weights.iter().any(|&weight| weight != 1.0) {
-        samples = samples.with_row_weights(weights)?;
-    }
-    match draws
-        .iter()
-        .map(|drawn| drawn.groups.as_deref())
-        .collect::<Option<Vec<_>>>()
-    {
-        Some(groups) => samples.with_groups(groups.concat()),
-        None => Ok(samples),
-    }
-}
-
-/// The driver's side of the conversation.
-struct Driver<'a> {
-    chunks: &'a dyn Chunks,
-    settings: &'a Settings,
-}
-
-impl Driver<'_> {
-    fn ask(&self, question: Question) -> Result<Reply, TrainError> {
-        let settings = Settings {
-            warm_start: None,
-            ..self.settings.clone()
-        };
-        self.chunks.ask(&Request { settings, question })
-    }
-
-    fn sums(&self, question: Question) -> Result<Sums, TrainError> {
-        self.ask(question)?.sums.ok_or_else(no_rows)
-    }
-}
-
-/// The chunks' sums over the terms of a draft.
-struct Terms<'a>(&'a Driver<'a>, &'a Draft);
-
-impl RowSums for Terms<'_> {
-    fn sum(&self, query: &Query) -> Result<Vec<f64>, SolveError> {
-        let reply = self.0.ask(Question::Weights(self.1.clone(), query.clone()));
-        Ok(reply
-            .map_err(|error| SolveError::Source(error.to_string()))?
-            .totals)
-    }
-}
-
-/// Fits free centres to rows that are held in chunks, for a differentiable loss.
-///
-/// The settings mean what they do to [`train`](crate::train::train), and what they leave out is
-/// chosen on the driver's sample. If the sample holds every row, the fit is the local one.
-pub fn train_chunks(
-    chunks: &dyn Chunks,
+/// Searches on a sample of this many `rows`.
+pub(crate) fn search(
+    sample: &Samples<'_>,
+    rows: usize,
     settings: &Settings,
     observer: &dyn Observer,
-) -> Result<Trained, TrainError> {
-    let observer = &TimeLimit::new(observer, settings.time_limit);
-    let driver = Driver { chunks, settings };
-    let &[rows, values] = &driver.ask(Question::Count)?.totals[..] else {
-        return Err(no_rows());
-    };
-    let chance = (SAMPLE_ROWS / rows).min(SAMPLE_VALUES / values);
-    let sample = assemble(&driver.ask(Question::Sample(chance))?.samples)?;
-    if chance >= 1.0 {
-        return crate::train::train(&sample, settings, observer);
-    }
-    settings.check(sample.classes().is_some())?;
-    let settings = &with_loss(settings, sample.classes().is_some())?;
-    if settings.placement() != Centres::Free || settings.build_loss().tube(1.0).is_some() {
-        return Err(TrainError::Refused(
-            "rows in chunks need free centres and the square, squared-hinge or logistic loss"
-                .into(),
-        ));
-    }
-    let driver = Driver { chunks, settings };
+) -> Result<Found, TrainError> {
     // The loss is a sum, so a share of the rows is balanced by the same share of λ.
     let on_sample = Settings {
-        lambda: settings.lambda.map(|lambda| lambda * chance),
+        lambda: (settings.lambda).map(|lambda| lambda * sample.len() as f64 / rows as f64),
         ..settings.clone()
     };
-    let hurried = &hurried(settings, observer);
-    let trainer = Trainer::new(&sample, &on_sample, hurried)?;
-    let mut choice = sizes::choose(&trainer)?;
-    let lambda = choice
-        .recipe
-        .lambda(settings, &trainer.frame, rows as usize);
+    let limit = settings.time_limit.map(|limit| limit.mul_f64(SAMPLE_SHARE));
+    let observer = &TimeLimit::new(observer, limit);
+    let trainer = Trainer::new(sample, &on_sample, observer)?;
+    let choice = sizes::choose(&trainer)?;
+    let lambda = choice.recipe.lambda(settings, &trainer.frame, rows);
+    let objective = trainer.objective(choice.recipe, lambda);
+    let validated = choice.validated.as_ref();
+    let scores = validated.and_then(|validated| validated.scores.as_ref());
+    Ok(Found {
+        lambda: (lambda, objective.lambda),
+        prior: objective.prior,
+        push: choice.recipe.push,
+        terms: choice.terms,
+        held_out: validated.map(|validated| validated.summary),
+        sharpness: scores.map(|(rows, scores)| {
+            calibration::sharpness_on(sample, scores.as_ref(), |row| rows[row])
+        }),
+        stop: choice.stop,
+        draft: choice.draft,
+    })
+}
 
-    let (mut round, mut failure) = (0, None);
-    let (objective, push) = (trainer.objective(choice.recipe, lambda), choice.recipe.push);
-    polish(
-        &mut choice.draft,
-        &objective,
-        MOVING_ROUNDS,
-        |(draft, _)| {
-            let mut progress = Progress::new("training on all chunks", round);
-            (progress.steps, progress.terms) = (Some(MOVING_ROUNDS), Some(draft.terms()));
-            observer.progress(&progress);
-            round += 1;
-            choice.stop = choice.stop.or(hurried.stop());
-            let sums = choice
-                .stop
-                .is_none()
-                .then(|| driver.sums(Question::Gradient(draft.clone(), push)))?;
-            sums.map_err(|error| failure = Some(error)).ok()
-        },
-    );
-    failure.map_or(Ok(()), Err)?;
+/// Fits free centres for a differentiable loss, starting on a sample that has each row by `chance`.
+pub(crate) fn train(
+    driver: &Driver<'_>,
+    chance: f64,
+    observer: &dyn Observer,
+) -> Result<Fit, TrainError> {
+    let settings = &with_loss(driver.settings, driver.count.classes.is_some())?;
+    let (driver, hurried) = (&driver.under(settings), &hurried(settings, observer));
+    let errand = Errand::Search(driver.warm_start(), driver.count.rows);
+    let Answer::Found(mut found) = driver.ask(Question::Sample(chance, errand))? else {
+        return Err(out_of_turn());
+    };
+    move_centres(driver, &mut found, hurried)?;
 
-    let (draft, start) = (&choice.draft, choice.draft.expansion()?);
+    let (start, lambda) = (found.draft.expansion()?, found.lambda.0);
     let solved = if let Some(status) = observer.stop() {
-        let loss = driver
-            .ask(Question::Loss(draft.clone()))?
-            .totals
-            .iter()
-            .sum();
+        let loss = driver.total(Question::Loss(Terms::new(&start)))?;
         Solved::unproved(&start, loss, lambda, settings, status)?
     } else {
-        weights::solve_streamed(&Terms(&driver, draft), &start, lambda, settings, observer)?
+        weights::solve_streamed(
+            &driver.sums_over(&start),
+            &start,
+            lambda,
+            settings,
+            observer,
+        )?
     };
-    let draft = solved.draft(draft);
-    let mut probes = trainer.probes(&draft, PROBES, &mut Rng::with_seed(settings.seed));
-    let heights = peaks::climb(&mut probes, PEAK_ROUNDS, |probes| {
-        let going = observer.stop().is_none();
-        going
-            .then(|| driver.sums(Question::Peaks(draft.clone(), probes.clone())))
-            .transpose()
-    })?;
-    let peak = heights
-        .into_iter()
-        .reduce(f64::max)
-        .filter(|_| observer.stop().is_none());
+    let peak = highest_peak(driver, chance, &solved.draft(&found.draft), observer)?;
     let settings = Settings {
-        terms: choice.terms,
+        terms: found.terms,
         ..settings.clone()
     };
-    let mut trained = solved.report(lambda, &settings, choice.stop, choice.validated, peak);
-    // The held-out rows are numbered within the sample, which the caller never sees.
-    trained.held_out_scores = None;
-    Ok(trained)
+    let mut trained = solved.report(lambda, &settings, found.stop, None, peak);
+    trained.held_out = found.held_out;
+    Ok(Fit {
+        trained,
+        sharpness: found.sharpness,
+    })
+}
+
+fn move_centres(
+    driver: &Driver<'_>,
+    found: &mut Found,
+    observer: &dyn Observer,
+) -> Result<(), TrainError> {
+    let objective = Objective {
+        loss: &*smooth_loss(driver.settings, found.draft.frame.spread),
+        lambda: found.lambda.1,
+        prior: found.prior,
+        bias: driver.settings.bias,
+    };
+    let (mut round, mut failure) = (0, None);
+    polish(&mut found.draft, &objective, MOVING_ROUNDS, |(draft, _)| {
+        let mut progress = Progress::new("training on all chunks", round);
+        (progress.steps, progress.terms) = (Some(MOVING_ROUNDS), Some(draft.terms()));
+        observer.progress(&progress);
+        round += 1;
+        if let Some(status) = observer.stop() {
+            found.stop = Some(status);
+            return None;
+        }
+        let sums = Round::ask(driver, draft, Sum::Gradient(found.push));
+        sums.map_err(|error| failure = Some(error)).ok()
+    });
+    failure.map_or(Ok(()), Err)
+}
+
+/// The highest |η| that a local search finds, unless it is stopped.
+fn highest_peak(
+    driver: &Driver<'_>,
+    chance: f64,
+    draft: &Draft,
+    observer: &dyn Observer,
+) -> Result<Option<f64>, TrainError> {
+    if observer.stop().is_some() {
+        return Ok(None);
+    }
+    let errand = Errand::Probes(Probes(draft.clone()));
+    let Answer::Probes(Probes(mut probes)) = driver.ask(Question::Sample(chance, errand))? else {
+        return Err(out_of_turn());
+    };
+    let heights = peaks::climb(&mut probes, PEAK_ROUNDS, |probes| {
+        let survey = || Round::ask(driver, draft, Sum::Peaks(probes.clone()));
+        observer.stop().is_none().then(survey).transpose()
+    })?;
+    let highest = heights.into_iter().reduce(f64::max);
+    Ok(highest.filter(|_| observer.stop().is_none()))
 }

@@ -11,7 +11,7 @@ use super::draft::{Draft, Shape};
 use super::frame::Frame;
 use super::lifted::Lifted;
 use super::objective::Objective;
-use super::{passes, terms_path, train_chunks};
+use super::{passes, terms_path};
 use crate::train::{Centres, KernelKind, Samples, Scope, Settings, TrainError, Trained, train};
 
 const FEATURES: usize = 4;
@@ -247,7 +247,7 @@ fn uneven_sorted_chunks_give_the_fit_of_all_their_rows() {
     let mut order = Vec::from_iter(0..samples.len());
     order.sort_by(|&a, &b| samples.targets()[a].total_cmp(&samples.targets()[b]));
     let chunks = Vec::from([&order[..7], &[], &order[7..80_000], &order[80_000..]].map(|rows| samples.select(rows)));
-    let fit = train_chunks(&chunks, &budget(2), &()).unwrap();
+    let fit = crate::chunks::train(&chunks, &budget(2), &()).unwrap().0;
     check_local(&fit, &samples);
     let noise = 0.1 / 3_f64.sqrt();
     assert!(score(&fit, &samples) < 1.01 * noise, "{}", score(&fit, &samples));

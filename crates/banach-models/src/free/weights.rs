@@ -234,7 +234,7 @@ pub(super) fn solve_streamed(
 }
 
 /// Rows in memory, whose kernel values are computed afresh for each sum.
-pub(super) struct Streamed<'a> {
+pub(crate) struct Streamed<'a> {
     pub samples: &'a Samples<'a>,
     pub model: &'a Expansion,
     pub settings: &'a Settings,
@@ -282,7 +282,7 @@ impl RowSums for Streamed<'_> {
 }
 
 /// Adds entry by entry, where an empty list is the sum of no rows.
-pub(super) fn add(total: &mut Vec<f64>, part: &[f64]) {
+pub(crate) fn add(total: &mut Vec<f64>, part: &[f64]) {
     total.resize(total.len().max(part.len()), 0.0);
     total
         .iter_mut()

@@ -9,7 +9,7 @@ use faer::MatRef;
 use super::TrainError;
 
 /// Scaled rows with their targets.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Samples<'a> {
     rows: Rows<'a>,
     targets: Cow<'a, [f64]>,
@@ -188,6 +188,19 @@ impl<'a> Samples<'a> {
     /// The validation rows, if any were given.
     pub fn validation(&self) -> Option<&Samples<'a>> {
         self.validation.as_deref()
+    }
+
+    /// The same rows with no borrow, copied only if they were borrowed.
+    pub fn into_owned(self) -> Samples<'static> {
+        Samples {
+            rows: self.rows.into_owned(),
+            targets: self.targets.into_owned().into(),
+            row_weights: self.row_weights.map(|all| all.into_owned().into()),
+            groups: self.groups.map(|all| all.into_owned().into()),
+            validation: self.validation.map(|rows| Box::new(rows.into_owned())),
+            outputs: self.outputs,
+            classes: self.classes,
+        }
     }
 
     /// A copy of the given rows, with no validation rows.

@@ -142,6 +142,7 @@ impl<'a> Fppa<'a> {
                     weights: dense::column(weights).to_owned(),
                     bias: bias.to_vec(),
                     certificate,
+                    dual: None,
                 });
             }
         }

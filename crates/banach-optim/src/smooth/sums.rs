@@ -35,6 +35,8 @@ enum Sum {
     /// η at the columns, with the dual vector's groups scaled by these factors.
     DualFunction(Vec<f64>),
     DualValue(Vec<f64>),
+    /// No sum: the scaled dual vector itself.
+    Dual(Vec<f64>),
 }
 
 fn flatten(matrix: MatRef<'_, f64>) -> Vec<f64> {
@@ -99,7 +101,18 @@ impl Query {
             Sum::DualValue(factors) => {
                 vec![dual_value(problem, scaled_dual(factors)?.as_ref(), 1.0)]
             }
+            Sum::Dual(factors) => flatten(scaled_dual(factors)?.as_ref()),
         })
+    }
+
+    /// One block's rows of the dual vector, for the query [`FixedSolution::dual`].
+    pub fn dual(
+        &self,
+        problem: &Problem<'_>,
+        columns: MatRef<'_, f64>,
+    ) -> Result<Mat<f64>, SolveError> {
+        let entries = self.answer(problem, columns)?;
+        Ok(unflatten(&entries, problem.rows(), problem.outputs)?.to_owned())
     }
 }
 
@@ -113,6 +126,8 @@ pub struct FixedSolution {
     pub bias: Vec<f64>,
     /// The objective and its lower bound.
     pub certificate: Certificate,
+    /// From [`solve_from_sums`]: the dual vector that has that bound, as [`Query::dual`] gives it.
+    pub dual: Option<Query>,
 }
 
 struct Remote<'a> {
@@ -141,7 +156,7 @@ impl Remote<'_> {
         at: MatRef<'_, f64>,
         lambda: f64,
         bias: bool,
-    ) -> Result<Certificate, SolveError> {
+    ) -> Result<(Certificate, Query), SolveError> {
         let outputs = at.ncols();
         let balance = Balance::new(outputs, self.loss.couples_outputs());
         let mut factors = Mat::ones(balance.groups(), outputs);
@@ -163,10 +178,14 @@ impl Remote<'_> {
         ));
         let dual_bound =
             self.ask(at, Sum::DualValue(flatten(factors.as_ref())), 1, 1)?[(0, 0)].max(0.0);
-        Ok(Certificate::new(
-            self.gradient(at)?.0 + lambda * penalty(at),
-            dual_bound,
-            Status::Stalled,
+        let objective = self.gradient(at)?.0 + lambda * penalty(at);
+        let dual = Query {
+            coefficients: flatten(at),
+            sum: Sum::Dual(flatten(factors.as_ref())),
+        };
+        Ok((
+            Certificate::new(objective, dual_bound, Status::Stalled),
+            dual,
         ))
     }
 }
@@ -245,7 +264,7 @@ pub fn solve_from_sums(
         control.observer,
     )?
     .coefficients;
-    let mut certificate = remote.certify(found.as_ref(), lambda, bias.is_some())?;
+    let (mut certificate, dual) = remote.certify(found.as_ref(), lambda, bias.is_some())?;
     certificate.status = control
         .verdict(0, certificate.gap())
         .unwrap_or(Status::Stalled);
@@ -253,5 +272,6 @@ pub fn solve_from_sums(
         weights: found.subrows(1, terms).to_owned(),
         bias: found.row(0).iter().copied().collect(),
         certificate,
+        dual: Some(dual),
     })
 }

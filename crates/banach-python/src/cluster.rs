@@ -1,0 +1,216 @@
+//! The steps of [`banach_models::chunks`], as functions of bytes that a scheduler can run anywhere.
+
+use crate::fit::{Fitted, Recipe};
+use crate::refusal;
+use crate::rows::Labelled;
+use crate::threads::{Link, detached, watched};
+use banach_models::Warnings;
+use banach_models::chunks::{Census, Chunks, Reply, Request};
+use banach_models::train::{Samples, TrainError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyType;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::sync::{Arc, OnceLock};
+
+fn encode(value: &impl Serialize) -> PyResult<Vec<u8>> {
+    bincode::serde::encode_to_vec(value, bincode::config::standard()).map_err(refusal)
+}
+
+/// No bytes stand for the default, which is the share of no rows.
+fn decode_or_default<T: DeserializeOwned + Default>(bytes: &[u8]) -> PyResult<T> {
+    if bytes.is_empty() {
+        Ok(T::default())
+    } else {
+        decode(bytes)
+    }
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
+    let decoded = bincode::serde::decode_from_slice(bytes, bincode::config::standard());
+    decoded.map(|(value, _)| value).map_err(|error| {
+        refusal(format!(
+            "a message cannot be read ({error}); is Banach's version the same on every machine?"
+        ))
+    })
+}
+
+/// One chunk's scaled rows, which stay on a worker.
+#[pyclass(frozen, module = "banach._banach")]
+pub struct Chunk(Samples<'static>);
+
+#[pymethods]
+impl Chunk {
+    #[new]
+    fn new(contents: &[u8]) -> PyResult<Self> {
+        decode(contents).map(Self)
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        Ok((this.get_type(), (encode(&this.get().0)?,)))
+    }
+
+    /// Dask moves and spills by this size.
+    fn __sizeof__(&self) -> usize {
+        size_of_val(self.0.rows().values()) + size_of_val(self.0.targets())
+    }
+}
+
+/// One chunk's census, and its warnings.
+#[pyfunction]
+pub fn census(
+    py: Python<'_>,
+    recipe: Recipe,
+    rows: Labelled<'_>,
+) -> PyResult<(Vec<u8>, Vec<String>)> {
+    let (estimator, dataset, mut warnings) =
+        (recipe.read()?.1, rows.dataset()?, Warnings::default());
+    let census = py.detach(|| estimator.census(dataset, &mut warnings));
+    Ok((encode(&census.map_err(refusal)?)?, warnings.take()))
+}
+
+/// The census of all these chunks.
+#[pyfunction]
+pub fn merge_censuses(parts: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    let add = |total: Census, part: &PyBackedBytes| total.merge(decode(part)?).map_err(refusal);
+    encode(&parts.iter().try_fold(Census::default(), add)?)
+}
+
+/// One chunk's rows under the plan of the whole census, unless it has none to train on.
+#[pyfunction]
+pub fn prepare(
+    py: Python<'_>,
+    recipe: Recipe,
+    census: &[u8],
+    rows: Labelled<'_>,
+) -> PyResult<Option<Chunk>> {
+    let (estimator, dataset) = (recipe.read()?.1, rows.dataset()?);
+    detached(py, 1, || {
+        let plan = estimator.plan(&decode(census)?, &mut Warnings::default());
+        let samples = plan
+            .and_then(|plan| plan.samples(dataset))
+            .map_err(refusal)?;
+        Ok(samples.map(|samples| Chunk(samples.into_owned())))
+    })
+}
+
+/// Works out a reply to a request, without the GIL.
+fn reply(
+    py: Python<'_>,
+    request: &[u8],
+    threads: usize,
+    work: impl FnOnce(Request) -> PyResult<Result<Reply, TrainError>> + Send,
+) -> PyResult<Vec<u8>> {
+    detached(py, threads, || {
+        encode(&work(decode(request)?)?.map_err(refusal)?)
+    })
+}
+
+/// One chunk's answer.
+#[pyfunction]
+pub fn answer(
+    py: Python<'_>,
+    request: &[u8],
+    number: usize,
+    chunk: Option<&Chunk>,
+    threads: usize,
+) -> PyResult<Vec<u8>> {
+    let Some(chunk) = chunk else {
+        return Ok(Vec::new());
+    };
+    reply(py, request, threads, |request| {
+        Ok(request.answer(number, &chunk.0))
+    })
+}
+
+/// One chunk's share of η at a block of candidates.
+#[pyfunction]
+pub fn meet(
+    py: Python<'_>,
+    request: &[u8],
+    block: &[u8],
+    chunk: Option<&Chunk>,
+    threads: usize,
+) -> PyResult<Vec<u8>> {
+    let Some(chunk) = chunk else {
+        return Ok(Vec::new());
+    };
+    reply(py, request, threads, |request| {
+        Ok(request.meet(&chunk.0, &decode_or_default(block)?))
+    })
+}
+
+/// The highest candidates of a block.
+#[pyfunction]
+pub fn rank(py: Python<'_>, request: &[u8], block: &[u8], total: &[u8]) -> PyResult<Vec<u8>> {
+    reply(py, request, 1, |request| {
+        Ok(request.rank(&decode_or_default(block)?, &decode_or_default(total)?))
+    })
+}
+
+/// The sum of these replies, in order.
+#[pyfunction]
+pub fn merge(py: Python<'_>, replies: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    let add =
+        |total: Reply, part: &PyBackedBytes| total.merge(decode_or_default(part)?).map_err(refusal);
+    py.detach(|| encode(&replies.iter().try_fold(Reply::default(), add)?))
+}
+
+/// What the driver needs of the merged replies, which may take a whole search.
+#[pyfunction]
+pub fn conclude(
+    request: &[u8],
+    merged: &[u8],
+    threads: usize,
+    listener: &Bound<'_, PyAny>,
+) -> PyResult<Vec<u8>> {
+    let (conclusion, interruption) = watched(listener, threads, |link| {
+        let conclusion = decode::<Request>(request)?.conclude(decode_or_default(merged)?, link);
+        encode(&conclusion.map_err(refusal)?)
+    })?;
+    interruption.map_or(Ok(conclusion), Err)
+}
+
+/// Chunks behind a Python function from a request and its blocks to the conclusion.
+struct Cluster<'a> {
+    ask: Arc<Py<PyAny>>,
+    link: &'a Link<'a>,
+    /// The first exception, which the driver knows only as a failure.
+    failure: OnceLock<PyErr>,
+}
+
+impl Chunks for Cluster<'_> {
+    fn ask(&self, request: &Request) -> Result<Reply, TrainError> {
+        let (ask, bytes, blocks) = (self.ask.clone(), encode(request), request.blocks());
+        let reply = self
+            .link
+            .call(move |py| decode(ask.bind(py).call1((bytes?, blocks))?.extract()?));
+        reply.map_err(|error| {
+            self.failure.get_or_init(|| error);
+            TrainError::Data("the cluster gave no answer".into())
+        })
+    }
+}
+
+/// Fits a model to the chunks of this census, which `ask` reaches.
+#[pyfunction]
+pub fn fit_chunks(
+    recipe: Recipe,
+    census: &[u8],
+    ask: Py<PyAny>,
+    listener: &Bound<'_, PyAny>,
+) -> PyResult<Fitted> {
+    let (options, estimator) = recipe.read()?;
+    Fitted::by(listener, 1, |link, warnings| {
+        let mut plan = estimator
+            .plan(&decode(census)?, warnings)
+            .map_err(refusal)?;
+        let (columns, settings) = plan.parts();
+        options.limit_size(columns, settings).map_err(refusal)?;
+        let (ask, failure) = (Arc::new(ask), OnceLock::new());
+        let cluster = Cluster { ask, link, failure };
+        let model = plan.fit(&cluster, link).map_err(refusal);
+        cluster.failure.into_inner().map_or(model, Err)
+    })
+}

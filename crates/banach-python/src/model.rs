@@ -1,0 +1,186 @@
+//! The fitted model: its predictions, its parts and its files.
+
+use crate::refusal;
+use crate::rows::Inputs;
+use crate::threads::detached;
+use banach_io::export::{Exporter, kernel_json, report_json};
+use banach_io::model_file;
+use banach_kernels::Row;
+use banach_models::Warnings;
+use faer::{Mat, MatRef};
+use numpy::ndarray::Array2;
+use numpy::{IntoPyArray, PyArray1, PyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+use serde_json::{Value, json};
+use std::path::PathBuf;
+
+/// A table of fewer rows than this is not worth starting threads for.
+const FEW_ROWS: usize = 256;
+
+/// A result, and the warnings that came with it.
+type Warned<T> = PyResult<(T, Vec<String>)>;
+type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// Preprocessing, a sum of kernels, and the report of the fit.
+#[pyclass(frozen, module = "banach._banach")]
+pub struct Model(pub banach_models::Model);
+
+/// The operating system's refusals are `OSError`s, of the kind that Python would raise.
+fn file_error(error: banach_io::Error) -> PyErr {
+    match &error {
+        banach_io::Error::Io { source, .. } => {
+            std::io::Error::new(source.kind(), error.to_string()).into()
+        }
+        _ => refusal(error),
+    }
+}
+
+fn array<'py>(py: Python<'py>, matrix: MatRef<'_, f64>) -> Matrix<'py> {
+    Array2::from_shape_fn(matrix.shape(), |at| matrix[at]).into_pyarray(py)
+}
+
+impl Model {
+    fn predict<T: Send>(
+        &self,
+        py: Python<'_>,
+        inputs: &Inputs<'_>,
+        threads: usize,
+        finish: impl FnOnce(Mat<f64>) -> Result<T, banach_models::Error> + Send,
+    ) -> Warned<T> {
+        let (table, mut warnings) = (inputs.table()?, Warnings::default());
+        let threads = if table.len() < FEW_ROWS { 1 } else { threads };
+        let result = detached(py, threads, || {
+            self.0
+                .scores(table, &mut warnings)
+                .and_then(finish)
+                .map_err(refusal)
+        })?;
+        Ok((result, warnings.take()))
+    }
+}
+
+#[pymethods]
+impl Model {
+    /// The model in the contents of a model file.
+    #[new]
+    fn new(py: Python<'_>, contents: &[u8]) -> PyResult<Self> {
+        let read = || model_file::from_bytes("the pickle", contents).map_err(file_error);
+        detached(py, 1, read).map(Self)
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> (Bound<'py, PyType>, (Vec<u8>,)) {
+        (this.get_type(), (model_file::to_bytes(&this.get().0),))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        detached(py, 1, || model_file::load(path).map_err(file_error)).map(Self)
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<usize> {
+        model_file::save(&self.0, path).map_err(file_error)
+    }
+
+    fn export(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        format: &str,
+        double: bool,
+        prefix: &str,
+    ) -> Warned<Vec<PathBuf>> {
+        let exporter = Exporter::new(format)
+            .map_err(file_error)?
+            .double(double)
+            .prefix(prefix);
+        let mut warnings = Warnings::default();
+        let files = detached(py, 1, || {
+            exporter
+                .write(&self.0, path, &mut warnings)
+                .map_err(file_error)
+        })?;
+        Ok((files, warnings.take()))
+    }
+
+    fn scores<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Inputs<'_>,
+        threads: usize,
+    ) -> Warned<Matrix<'py>> {
+        let (scores, warnings) = self.predict(py, &inputs, threads, Ok)?;
+        Ok((array(py, scores.as_ref()), warnings))
+    }
+
+    fn probabilities<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Inputs<'_>,
+        threads: usize,
+    ) -> Warned<Matrix<'py>> {
+        let (chances, warnings) = self.predict(py, &inputs, threads, |scores| {
+            self.0.probabilities(scores.as_ref())
+        })?;
+        Ok((array(py, chances.as_ref()), warnings))
+    }
+
+    fn classes<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Inputs<'_>,
+        threads: usize,
+    ) -> Warned<Vector<'py, usize>> {
+        let (classes, warnings) = self.predict(py, &inputs, threads, |scores| {
+            self.0.predicted_classes(scores.as_ref())
+        })?;
+        Ok((classes.into_pyarray(py), warnings))
+    }
+
+    /// What `banach inspect` says first.
+    fn overview(&self) -> String {
+        banach_cli::embed::overview(&self.0)
+    }
+
+    /// All but the centres and weights, as JSON.
+    fn describe(&self) -> String {
+        let (schema, expansion) = (self.0.schema(), self.0.expansion());
+        let (shift, scale) = self.0.preprocessing().scaling().unzip();
+        let kernels: Value = expansion.kernels().iter().map(kernel_json).collect();
+        let description = json!({
+            "report": report_json(&self.0),
+            "inputs": schema.inputs,
+            "names": schema.names,
+            "kernels": kernels,
+            "bias": expansion.bias(),
+            "shift": shift,
+            "scale": scale,
+            "feature_scales": expansion.feature_scales(),
+            "sparse": expansion.centres().is_sparse(),
+        });
+        description.to_string()
+    }
+
+    /// Outputs × terms.
+    fn weights<'py>(&self, py: Python<'py>) -> Matrix<'py> {
+        array(py, self.0.expansion().weights().transpose())
+    }
+
+    /// The centres' stored values and, if they are sparse, their columns and the start of each row.
+    fn centres<'py>(&self, py: Python<'py>) -> (Vector<'py, f64>, Vector<'py, u32>, Vec<usize>) {
+        let centres = self.0.expansion().centres();
+        let (mut starts, mut columns) = (vec![0], Vec::new());
+        for centre in centres.iter() {
+            if let Row::Sparse(own, _) = centre {
+                columns.extend_from_slice(own);
+                starts.push(columns.len());
+            }
+        }
+        (
+            PyArray1::from_slice(py, centres.values()),
+            columns.into_pyarray(py),
+            starts,
+        )
+    }
+}
