@@ -1,0 +1,280 @@
+"""What the classifier and the regressor share: parameters, fitting, attributes and files."""
+
+import json
+import sys
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _banach
+from ._options import Progress, Recipe, class_weights, explaining, flags, threads, warn
+from ._rows import Array, Data, Floats, Labelled, Targets, read_groups, read_inputs, read_weights
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class BanachEstimator(BaseEstimator):  # type: ignore[misc]
+    """
+    Parameters
+    ----------
+    terms : int, optional
+        The best model of at most this many terms. Left out with `lam`, the model is the smallest
+        that validation cannot tell from the best.
+    max_bytes : int or str, optional
+        The most that the model file may take, such as 4096 or "32K".
+    lam : float, optional
+        The weight of the penalty, against the loss summed over the rows. 0 asks for zero loss.
+    kernel : str or list of str, default="gaussian"
+        "gaussian" (or "rbf"), "exp-power", "matern", "polynomial" (or "poly") or "linear".
+    width, gamma : float or list of float, optional
+        The kernel's width in scaled units, or gamma = 1 / (2 width²). Several give a multi-kernel
+        model. Left out, widths are learned.
+    alpha, nu, degree, offset : float, optional
+        The exponent of "exp-power" (1.99), the order of "matern" (2.5), and the degree (3) and
+        constant (1) of "polynomial".
+    loss : str, optional
+        "square", "squared-hinge", "hinge", "logistic" or "epsilon-insensitive". It is "square"
+        where `lam` is given.
+    epsilon : float, optional
+        The error that "epsilon-insensitive" ignores (0.1).
+    penalty : {"l1", "l2", "rkhs"}, default="l1"
+        The penalty on the weights. Only "l1" keeps few terms.
+    fit_intercept : bool, default=True
+        Whether the function has a constant term.
+    centres : {"data", "grid", "free"}, optional
+        Where the centres may lie: free, unless `lam` is given without a budget.
+    grid : int, optional
+        The points a side of the grid, over the rows' bounding box.
+    scale : {"auto", "standard", "none"}, default="auto"
+        The scaling of the inputs. "auto" is "none" if all lie in [-1, 1], and otherwise "standard".
+    missing : {"error", "drop", "mean"}, default="error"
+        Refuse a missing cell, drop its row, or fill in the mean or the commonest category.
+    solver : {"auto", "fppa", "fista"}, default="auto"
+        The exact solver, or one of the papers' algorithms.
+    max_iter : int, optional
+        The most rounds of the solver.
+    tol : float, default=1e-6
+        The relative duality gap to reach.
+    time_limit : float, optional
+        The seconds after which the fit keeps the best model so far.
+    memory : int or str, optional
+        The most for caches and working matrices, such as "500M" or "4G" (1700M).
+    warm_start : bool, default=False
+        Whether a fit starts from the last one's terms.
+    random_state : int, RandomState or None, default=0
+        The seed of every random choice. None draws one from NumPy's global generator.
+    n_jobs : int, optional
+        The threads, by default one a core. -2 leaves a core free. The model is the same on any.
+    verbose : bool, default=False
+        Whether to show progress and a summary on standard error.
+
+    Attributes
+    ----------
+    n_terms_ : int
+        The number of terms.
+    centres_ : ndarray or sparse array of shape (n_terms_, features)
+        The centres, in the units of (x - `shift_`) / `scale_`, with a feature for each category.
+    coef_ : ndarray of shape (outputs, n_terms_)
+        The terms' weights. Two classes have one output.
+    intercept_ : ndarray of shape (outputs,)
+        The constant terms.
+    kernels_ : list of dict
+        Each term's "kernel", with its "width", "gamma" and other parameters.
+    shift_, scale_ : ndarray of shape (features,)
+        The scaling of the inputs.
+    feature_scales_ : ndarray of shape (features,)
+        Learned factors on each scaled feature, of rows and centres alike.
+    gap_ : float
+        The relative duality gap, over the models that `report_["certified_over"]` names.
+    report_ : dict
+        The "status", "objective", "lambda", "held_out" and so on of `banach fit --json`.
+    n_iter_ : int
+        The rounds of the solvers, over all stages. A loaded model has no count.
+    n_features_in_ : int
+        The number of input columns.
+    feature_names_in_ : ndarray of str
+        Their names, if X had names.
+    fidelity_ : Fidelity
+        How closely a model from `compress` follows the original.
+    """
+
+    terms: int | None = None
+    max_bytes: int | str | None = None
+    lam: float | None = None
+    kernel: str | Sequence[str] = "gaussian"
+    width: float | Sequence[float] | None = None
+    gamma: float | Sequence[float] | None = None
+    alpha: float | None = None
+    nu: float | None = None
+    degree: int | None = None
+    offset: float | None = None
+    loss: str | None = None
+    epsilon: float | None = None
+    penalty: Literal["l1", "l2", "rkhs"] = "l1"
+    fit_intercept: bool = True
+    centres: Literal["data", "grid", "free"] | None = None
+    grid: int | None = None
+    scale: Literal["auto", "standard", "none"] = "auto"
+    missing: Literal["error", "drop", "mean"] = "error"
+    solver: Literal["auto", "fppa", "fista"] = "auto"
+    max_iter: int | None = None
+    tol: float = 1e-6
+    time_limit: float | None = None
+    memory: int | str | None = None
+    warm_start: bool = False
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+    verbose: bool | int = False
+
+    _task: ClassVar[str]
+
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        X_val: Data = None,
+        y_val: Data = None,
+    ) -> "Self":
+        """Fit the model, choosing whatever the parameters leave out.
+
+        After Ctrl-C, the estimator holds the best model so far, if there is one.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or DataFrame of shape (rows, columns)
+            A frame's text, category and boolean columns get a feature for each category.
+        y : array of shape (rows,), or (rows, targets) for regression
+            The targets.
+        sample_weight : array of shape (rows,), optional
+            A factor on each row's loss. 0 leaves the row out.
+        groups : array of shape (rows,), optional
+            Rows of one group stay on one side of every validation split.
+        X_val, y_val : optional
+            Rows to choose settings and calibrate on, in place of a random split.
+        """
+        inputs = read_inputs(X)
+        # A fit that fails must leave the estimator as it was.
+        trial = copy(self)
+        validate_data(trial, X, y, skip_check_array=True)
+        targets = self._read_targets(y)
+        weights = read_weights(sample_weight, len(np.asarray(y)))
+        rows = Labelled(inputs, targets.columns, weights, read_groups(groups))
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val come together")
+        validation = None
+        if X_val is not None:
+            held_out = read_inputs(X_val, "X_val"), self._read_targets(y_val).columns
+            validate_data(trial, X_val, reset=False, skip_check_array=True)
+            validation = Labelled(*held_out, None, None)
+        recipe, progress = self._recipe(targets.labels), Progress(self.verbose)
+        with explaining():
+            fitted = _banach.fit(recipe, rows, validation, threads(self.n_jobs), progress)
+        return self._finish(fitted, X, targets.labels, np.asarray(y).ndim)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file that `banach.load` and the `banach` command read."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    def export(
+        self,
+        path: str | PathLike[str],
+        format: str | None = None,
+        *,
+        precision: Literal["float", "double"] = "float",
+        prefix: str = "banach",
+    ) -> list[Path]:
+        """Write the model, preprocessing included, for other programs, and return the files.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write. "libsvm" adds `path.range` if the inputs are scaled.
+        format : {"json", "c", "onnx", "libsvm"}, optional
+            By default the suffix of `path`, where ".h" is C too.
+        precision : {"float", "double"}, default="float"
+            The type that C code computes in.
+        prefix : str, default="banach"
+            The prefix of the names in C code.
+        """
+        check_is_fitted(self)
+        if precision not in ("float", "double"):
+            raise ValueError(f"precision is 'float' or 'double', not {precision!r}")
+        suffix = Path(path).suffix[1:]
+        format = format or ("c" if suffix == "h" else suffix)
+        with explaining():
+            files, messages = self._model.export(path, format, precision == "double", prefix)
+        warn(messages)
+        return files
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "mean"
+        return tags
+
+    @staticmethod
+    def _read_targets(y: Data) -> Targets:
+        raise NotImplementedError
+
+    def _recipe(self, labels: Array) -> Recipe:
+        parameters = self.get_params(deep=False)
+        return Recipe(
+            [f"--task={self._task}", *flags(parameters)],
+            class_weights(parameters.get("class_weight"), labels),
+            getattr(self, "_model", None) if self.warm_start else None,
+        )
+
+    def _finish(self, fitted: "_banach.Fitted", X: Data, labels: Array, y_ndim: int) -> "Self":
+        """Takes on a fit of X's columns, and tells the user how it went."""
+        self._adopt(fitted["model"], labels, y_ndim)
+        validate_data(self, X, skip_check_array=True)
+        self.n_iter_ = fitted["rounds"]
+        vars(self).pop("fidelity_", None)
+        if fitted["interruption"] is not None:
+            raise fitted["interruption"]
+        if self.verbose:
+            print(self._model.overview(), end="", file=sys.stderr)
+        warn(fitted["warnings"], depth=2)
+        warn(filter(None, [fitted["shortfall"]]), ConvergenceWarning, depth=2)
+        return self
+
+    def _adopt(self, model: _banach.Model, labels: Array, y_ndim: int) -> None:
+        """Sets the attributes of a model, whose training targets had these labels and this rank."""
+        about = json.loads(model.describe())
+        self._model = model
+        self.report_: dict[str, Any] = about["report"]
+        self.n_terms_: int = self.report_["terms"]
+        self.gap_: float = self.report_["gap"]
+        self.kernels_: list[dict[str, Any]] = about["kernels"]
+        self.coef_: Floats = model.weights()
+        self.intercept_: Floats = np.array(about["bias"])
+        features = self.report_["features"]
+        self.shift_: Floats = np.array(about["shift"] or np.zeros(features))
+        self.scale_: Floats = np.array(about["scale"] or np.ones(features))
+        self.feature_scales_: Floats = np.array(about["feature_scales"] or np.ones(features))
+        parts, shape = model.centres(), (self.n_terms_, features)
+        self.centres_ = csr_array(parts, shape) if about["sparse"] else parts[0].reshape(shape)
+
+    def _predict(self, what: Literal["scores", "classes", "probabilities"], X: Data) -> Array:
+        check_is_fitted(self)
+        inputs = read_inputs(X)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        with explaining():
+            result, messages = getattr(self._model, what)(inputs, threads(self.n_jobs))
+        warn(messages, depth=2)
+        return np.asarray(result)

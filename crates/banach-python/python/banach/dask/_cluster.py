@@ -1,0 +1,115 @@
+"""A fit's requests as task graphs. Dask schedules them, and recomputes whatever a worker loses."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeAlias
+from uuid import uuid4
+
+import distributed
+import numpy as np
+from dask import delayed
+
+from .. import _banach
+from .._options import Progress, Recipe
+from .._rows import Array, Data, Labelled, Targets, read_inputs, read_weights
+from ._parts import Lazy, tree
+
+#: The native census of some chunks, their warnings, and their distinct labels.
+Census: TypeAlias = tuple[bytes, list[str], list[Array]]
+
+#: The warnings that are kept, of which each chunk may add its own.
+_MOST_WARNINGS = 10
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The tasks that read a part: one chunk of each of X, y and the weights."""
+
+    recipe: Recipe
+    read_targets: Callable[[Data], Targets]
+
+    def census(self, number: int, part: list[Data]) -> Census:
+        if (read := self._read(number, part)) is None:
+            return merge_censuses([])
+        return (*_banach.census(self.recipe, read[0]), [read[1]])
+
+    def prepare(
+        self, census: Census, number: int, part: list[Data]
+    ) -> _banach.Chunk | None:
+        read = self._read(number, part)
+        return _banach.prepare(self.recipe, census[0], read[0]) if read else None
+
+    def _read(self, number: int, part: list[Data]) -> tuple[Labelled, Array] | None:
+        X, y, weights = part
+        weights = read_weights(weights, len(y))
+        if X.shape[0] == len(y) and (len(y) == 0 or (weights is not None and not weights.any())):
+            return None
+        inputs, targets = read_inputs(X, f"chunk {number + 1}"), self.read_targets(y)
+        return Labelled(inputs, targets.columns, weights, None), targets.labels
+
+
+def merge_censuses(parts: list[Census]) -> Census:
+    messages = [message for part in parts for message in part[1]]
+    labels = [labels for part in parts for labels in part[2]]
+    return (
+        _banach.merge_censuses([part[0] for part in parts]),
+        messages[:_MOST_WARNINGS],
+        [np.unique(np.concatenate(labels))] if labels else [],
+    )
+
+
+class _Watcher(Progress):
+    """Shows a worker's search on the client, and ends it once the client has given up."""
+
+    def __init__(self, verbose: bool | int, event: str) -> None:
+        super().__init__(verbose, distributed.print)
+        self._event = event
+        self._next_look = time.monotonic() + 1.0
+
+    def __call__(self, line: str | None) -> None:
+        super().__call__(line)
+        if time.monotonic() >= self._next_look:
+            self._next_look = time.monotonic() + 1.0
+            if distributed.Event(self._event).is_set():
+                raise distributed.CancelledError
+
+
+def conclude(request: bytes, merged: bytes, threads: int, verbose: bool | int, event: str) -> bytes:
+    return _banach.conclude(request, merged, threads, _Watcher(verbose, event))
+
+
+class Cluster:
+    """Scaled chunks on the workers. `threads` is for each task, and 0 leaves that to Dask."""
+
+    def __init__(self, chunks: list[Lazy], threads: int, verbose: bool | int) -> None:
+        self._chunks = chunks
+        self._threads = threads
+        self._verbose = verbose
+        self._event = f"banach-{uuid4().hex}"
+
+    def ask(self, message: bytes, blocks: int | None) -> bytes:
+        """The conclusion of a request, which is all that reaches the client."""
+        request, threads = delayed(message, traverse=False), self._threads or 1
+        answer, meet, rank = map(delayed, (_banach.answer, _banach.meet, _banach.rank))
+        replies = [answer(request, at, chunk, threads) for at, chunk in enumerate(self._chunks)]
+        if blocks is not None:
+            count = min(blocks, len(replies))
+            edges = [len(replies) * block // count for block in range(count + 1)]
+            gathered = [tree(_banach.merge, replies[start:end]) for start, end in pairwise(edges)]
+            replies = []
+            for block in gathered:
+                shares = [meet(request, block, chunk, threads) for chunk in self._chunks]
+                replies.append(rank(request, block, tree(_banach.merge, shares)))
+        # A search on the sample runs alone, so it takes every core of its worker.
+        options = self._threads, self._verbose, self._event
+        conclusion = delayed(conclude)(request, tree(_banach.merge, replies), *options)
+        future = distributed.get_client().compute(conclusion)
+        try:
+            return bytes(future.result())
+        except KeyboardInterrupt:
+            # Cancelling stops no task that has begun.
+            distributed.Event(self._event).set()
+            future.cancel()
+            raise

@@ -1,0 +1,194 @@
+"""The estimators, with fits on the workers and lazy predictions."""
+
+from copy import copy
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import dask.array as da
+import numpy as np
+from dask import delayed, is_dask_collection
+from distributed import get_client
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .. import _banach
+from .. import _estimators as local
+from .._base import BanachEstimator
+from .._options import Progress, explaining, threads
+from .._rows import Array, Data, Floats, read_weights
+from ._cluster import Cluster, Reader, merge_censuses
+from ._parts import aligned, tree, whole_rows
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+#: A Dask array, series or frame for Dask input, and otherwise a NumPy array.
+Prediction: TypeAlias = Any
+
+
+def _header(X: Data) -> Data:
+    """No rows of X's columns."""
+    if isinstance(X, da.Array):
+        return np.empty((0, X.shape[1]))
+    import pandas as pd
+
+    return pd.DataFrame(columns=X.columns)
+
+
+def _predict_chunk(X: Data, estimator: Any, method: str, empty: Array) -> Any:
+    return getattr(estimator, method)(X) if X.shape[0] else empty
+
+
+def _predict_partition(X: Data, estimator: Any, method: str, empty: Array) -> Any:
+    import pandas as pd
+
+    result = _predict_chunk(X, estimator, method, empty)
+    kind = pd.Series if empty.ndim == 1 else pd.DataFrame
+    return kind(result, X.index, dtype=object if empty.dtype.kind in "OSU" else empty.dtype)
+
+
+class _OnDask(BanachEstimator):
+    def fit(
+        self,
+        X: Data,
+        y: Data,
+        sample_weight: Data = None,
+        *,
+        groups: Data = None,
+        X_val: Data = None,
+        y_val: Data = None,
+    ) -> "Self":
+        """Fit the model to a Dask array or frame, whose rows stay on the workers.
+
+        Any other X is fitted in this process. Only then can `groups`, `X_val` and `y_val` be given.
+        """
+        if not is_dask_collection(X):
+            return super().fit(X, y, sample_weight, groups=groups, X_val=X_val, y_val=y_val)
+        if any(given is not None for given in (groups, X_val, y_val)):
+            raise ValueError("a fit on Dask takes no groups, X_val or y_val")
+        client, count = get_client(), threads(self.n_jobs)
+        parts = aligned(X, y, sample_weight)
+        validate_data(copy(self), _header(X), y, skip_check_array=True)
+        recipe = self._recipe(np.empty(0))._replace(class_weights=None, start=None)
+        # The rows are held until they are scaled, which takes the census of them all.
+        parts = client.compute([delayed(list(part)) for part in parts])
+        with explaining():
+            reader = Reader(recipe, self._read_targets)
+            counts = [delayed(reader.census)(at, part) for at, part in enumerate(parts)]
+            total = client.compute(tree(merge_censuses, counts))
+            census, messages, found = total.result()
+            labels = found[0] if found else np.empty(0)
+
+            recipe = self._recipe(labels)
+            prepare = delayed(Reader(recipe._replace(start=None), self._read_targets).prepare)
+            chunks = client.compute([prepare(total, at, part) for at, part in enumerate(parts)])
+            del parts, counts
+            cluster = Cluster(chunks, count, self.verbose)
+            fitted = _banach.fit_chunks(recipe, census, cluster.ask, Progress(self.verbose))
+        fitted["warnings"][:0] = messages
+        return self._finish(fitted, _header(X), labels, np.ndim(y))
+
+    def _on_workers(self) -> Any:
+        """The local estimator, on one thread a task unless told otherwise."""
+        check_is_fitted(self)
+        return self.to_local().set_params(n_jobs=self.n_jobs or 1)
+
+    def _lazily(self, method: str, X: Data, columns: int | None, dtype: Any = float) -> Prediction:
+        """The local estimator's method on each chunk. Its results have `columns`, or are flat."""
+        if not is_dask_collection(X):
+            return getattr(self.to_local(), method)(X)
+        validate_data(self, _header(X), reset=False, skip_check_array=True)
+        empty = np.empty((0,) if columns is None else (0, columns), dtype)
+        options = {"estimator": self._on_workers(), "method": method, "empty": empty}
+        if not isinstance(X, da.Array):
+            meta = _predict_partition(_header(X), **options)
+            return X.map_partitions(partial(_predict_partition, **options), meta=meta)
+        X = whole_rows(X)
+        shape = {"drop_axis": 1} if columns is None else {"chunks": (X.chunks[0], (columns,))}
+        return X.map_blocks(partial(_predict_chunk, **options), meta=empty, **shape)
+
+    def _tally(self, tally: Any, X: Data, y: Data, weights: Data) -> list[Any]:
+        """`tally(predictions, y, weights)` of each chunk that has any weight."""
+        estimator = self._on_workers()
+
+        def of_chunk(X: Data, y: Data, weights: Data) -> Any:
+            weights = read_weights(1.0 if weights is None else weights, len(y))
+            if weights is None or not weights.any():
+                return None
+            predicted = estimator.predict(X)
+            return tally(predicted, np.asarray(y).reshape(predicted.shape), weights)
+
+        tallies = delayed([delayed(of_chunk)(*part) for part in aligned(X, y, weights)]).compute()
+        if not (tallies := [tally for tally in tallies if tally is not None]):
+            raise ValueError("there are no rows to score")
+        return tallies
+
+
+def _hits(predicted: Array, y: Array, weights: Floats) -> tuple[float, float]:
+    return float(weights @ (predicted == y)), weights.sum()
+
+
+def _moments(predicted: Floats, y: Array, weights: Floats) -> Floats:
+    """For each target: the weight, the mean, and the squares about the mean and the predictions."""
+    y, predicted = y.reshape(len(y), -1), predicted.reshape(len(y), -1)
+    mean = np.average(y, 0, weights)
+    squares = weights @ (y - mean) ** 2, weights @ (y - predicted) ** 2
+    return np.array([np.full_like(mean, weights.sum()), mean, *squares])
+
+
+class BanachClassifier(_OnDask, local.BanachClassifier):
+    """`banach.BanachClassifier` for Dask arrays and frames. `n_jobs` counts one task's threads."""
+
+    def decision_function(self, X: Data) -> Prediction:
+        """The scores, lazily."""
+        check_is_fitted(self)
+        classes = len(self.classes_)
+        return self._lazily("decision_function", X, classes if classes > 2 else None)
+
+    def predict(self, X: Data) -> Prediction:
+        """The label of each row, lazily."""
+        check_is_fitted(self)
+        return self._lazily("predict", X, None, self.classes_.dtype)
+
+    def predict_proba(self, X: Data) -> Prediction:
+        """The probabilities, lazily."""
+        check_is_fitted(self)
+        return self._lazily("predict_proba", X, len(self.classes_))
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """The accuracy, from counts that the workers make."""
+        if not is_dask_collection(X):
+            return float(super().score(X, y, sample_weight))
+        hits, total = np.sum(self._tally(_hits, X, y, sample_weight), axis=0)
+        return float(hits / total)
+
+    def to_local(self) -> local.BanachClassifier:
+        """The same model as an estimator whose pickle needs no Dask."""
+        estimator = local.BanachClassifier()
+        vars(estimator).update(vars(self))
+        return estimator
+
+
+class BanachRegressor(_OnDask, local.BanachRegressor):
+    """`banach.BanachRegressor` for Dask arrays and frames. `n_jobs` counts one task's threads."""
+
+    def predict(self, X: Data) -> Prediction:
+        """The value for each row, lazily."""
+        check_is_fitted(self)
+        return self._lazily("predict", X, len(self.intercept_) if self._y_ndim > 1 else None)
+
+    def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
+        """R², averaged over the targets, from sums that the workers make."""
+        if not is_dask_collection(X):
+            return float(super().score(X, y, sample_weight))
+        weights, means, squares, errors = np.stack(self._tally(_moments, X, y, sample_weight), 1)
+        spread = (squares + weights * (means - np.average(means, 0, weights)) ** 2).sum(0)
+        errors = errors.sum(0)
+        # As in scikit-learn, a constant target scores 1 if it is met, and otherwise 0.
+        shares = np.divide(errors, spread, out=(errors > 0).astype(float), where=spread > 0)
+        return float(1.0 - shares.mean())
+
+    def to_local(self) -> local.BanachRegressor:
+        """The same model as an estimator whose pickle needs no Dask."""
+        estimator = local.BanachRegressor()
+        vars(estimator).update(vars(self))
+        return estimator
