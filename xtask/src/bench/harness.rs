@@ -252,14 +252,10 @@ impl Bench {
         if !self.options.patient {
             cap = cap.min(1.25 * settled);
         }
-        let mut command = Command::new(once(&self.python, install_peers)?);
+        let mut command = self.python()?;
         command
             .arg(workspace().join(format!("xtask/peers/{script}.py")))
             .arg(job.to_string());
-        // Where these are set, they can hold the peers' BLAS to slower kernels than the CPU has.
-        command
-            .env_remove("OPENBLAS_CORETYPE")
-            .env_remove("OPENBLAS_L2_SIZE");
         let run = child::run(&mut command, Duration::from_secs_f64(cap))?;
         let last_line = run.stdout.lines().last().unwrap_or_default();
         if run.stopped {
@@ -276,6 +272,16 @@ impl Bench {
             json,
             stopped: false,
         })
+    }
+
+    /// The interpreter that has the peers.
+    pub fn python(&self) -> Result<Command> {
+        let mut command = Command::new(once(&self.python, install_peers)?);
+        // Where these are set, they can hold the peers' BLAS to slower kernels than the CPU has.
+        command
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE");
+        Ok(command)
     }
 
     /// LIBSVM on the MNIST pair at C = 10 and μ = 4.8, run once.

@@ -8,6 +8,7 @@ mod harness;
 mod large;
 mod machine;
 mod models;
+mod python;
 mod report;
 mod tables;
 
@@ -30,6 +31,7 @@ pub fn comparisons() -> Vec<Comparison> {
         free::comparisons(),
         machine::comparisons(),
         large::comparisons(),
+        python::comparisons(),
     ]
     .into_iter()
     .flatten()

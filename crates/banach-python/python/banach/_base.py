@@ -244,7 +244,7 @@ class BanachEstimator(BaseEstimator):  # type: ignore[misc]
         self._adopt(fitted["model"], labels, y_ndim)
         validate_data(self, X, skip_check_array=True)
         self.n_iter_ = fitted["rounds"]
-        vars(self).pop("fidelity_", None)
+        self.__dict__.pop("fidelity_", None)
         if fitted["interruption"] is not None:
             raise fitted["interruption"]
         if self.verbose:

@@ -46,7 +46,7 @@ class BanachClassifier(ClassifierMixin, BanachEstimator):  # type: ignore[misc]
         return np.asarray(self.classes_[np.argsort(self._order)[positions]])
 
     def predict_proba(self, X: Data) -> Floats:
-        """Calibrated probabilities, in the order of `classes_`. The predicted class has the most."""
+        """Calibrated probabilities, in the order of `classes_`. The predicted class leads."""
         return self._predict("probabilities", X)[:, self._order]
 
     def predict_log_proba(self, X: Data) -> Floats:

@@ -86,7 +86,9 @@ def threads(n_jobs: int | None) -> int:
 def _explained(message: str) -> str:
     named = dict.fromkeys(re.findall(r"(?<![\w`-])--[a-z]+(?:-[a-z]+)?", message))
     parameter = "the parameter `{}`".format
-    advice = [f"{flag} is {_ADVICE.get(flag, parameter(flag[2:].replace('-', '_')))}" for flag in named]
+    advice = [
+        f"{flag} is {_ADVICE.get(flag, parameter(flag[2:].replace('-', '_')))}" for flag in named
+    ]
     return f"{message} (in Python, {'; '.join(advice)})" if advice else message
 
 

@@ -59,7 +59,9 @@ def read_inputs(X: Data, source: str | None = None) -> Inputs:
     """The columns of X. Floats are not copied here, whatever their layout."""
     if not is_frame(X):
         return Inputs(_numbers(X), [], [], source)
-    texts = [(at, _text(X.iloc[:, at])) for at, kind in enumerate(X.dtypes) if _is_text(X, at, kind)]
+    texts = [
+        (at, _text(X.iloc[:, at])) for at, kind in enumerate(X.dtypes) if _is_text(X, at, kind)
+    ]
     named = bool(texts) or all(isinstance(name, str) for name in X.columns)
     names = [str(name) for name in X.columns] if named else []
     numeric = sorted(set(range(X.shape[1])).difference(at for at, _ in texts))
@@ -89,7 +91,7 @@ def _numbers(X: Data) -> Array | Sparse:
     # The native module finds missing and infinite cells, and names them.
     X = check_array(X, "csr", dtype=[np.float64, np.float32], ensure_all_finite=False)
     if not issparse(X):
-        return np.require(X, requirements="A")
+        return np.asarray(np.require(X, requirements="A"))
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
@@ -100,15 +102,15 @@ def _numbers(X: Data) -> Array | Sparse:
     return Sparse(
         X.shape[1],
         X.indptr.astype(np.uintp),
-        np.require(columns, requirements="CA"),
-        np.require(X.data[: X.nnz], np.float64, "CA"),
+        np.require(columns, requirements=["C", "A"]),
+        np.require(X.data[: X.nnz], np.float64, ["C", "A"]),
     )
 
 
 def _target_names(y: Data, count: int) -> list[str]:
     given = list(y.columns) if is_frame(y) else [getattr(y, "name", None)]
     if len(given) == count and all(isinstance(name, str) for name in given):
-        return given
+        return [str(name) for name in given]
     return ["y"] if count == 1 else [f"y{at + 1}" for at in range(count)]
 
 

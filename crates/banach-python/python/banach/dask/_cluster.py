@@ -35,9 +35,7 @@ class Reader:
             return merge_censuses([])
         return (*_banach.census(self.recipe, read[0]), [read[1]])
 
-    def prepare(
-        self, census: Census, number: int, part: list[Data]
-    ) -> _banach.Chunk | None:
+    def prepare(self, census: Census, number: int, part: list[Data]) -> _banach.Chunk | None:
         read = self._read(number, part)
         return _banach.prepare(self.recipe, census[0], read[0]) if read else None
 

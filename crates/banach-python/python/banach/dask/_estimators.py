@@ -164,7 +164,7 @@ class BanachClassifier(_OnDask, local.BanachClassifier):
     def to_local(self) -> local.BanachClassifier:
         """The same model as an estimator whose pickle needs no Dask."""
         estimator = local.BanachClassifier()
-        vars(estimator).update(vars(self))
+        estimator.__dict__.update(vars(self))
         return estimator
 
 
@@ -190,5 +190,5 @@ class BanachRegressor(_OnDask, local.BanachRegressor):
     def to_local(self) -> local.BanachRegressor:
         """The same model as an estimator whose pickle needs no Dask."""
         estimator = local.BanachRegressor()
-        vars(estimator).update(vars(self))
+        estimator.__dict__.update(vars(self))
         return estimator

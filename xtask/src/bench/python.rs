@@ -1,0 +1,138 @@
+//! Comparisons for the Python package, on one machine and on two Dask workers.
+
+use super::data::{Data, FRIEDMAN_FEATURES, PAIR_WIDTH, pair_gamma};
+use super::harness::Ours;
+use super::report::{Row, time};
+use super::{Bench, Comparison};
+use crate::workspace;
+use anyhow::Result;
+use serde_json::{Value, json};
+
+/// What the client's memory may seem to grow by, for the allocator's whims. Its rows take 300 MB.
+const MEMORY_NOISE: f64 = 10e6;
+
+pub fn comparisons() -> Vec<Comparison> {
+    vec![
+        Comparison::new(
+            "python-predict",
+            "predict on the ten digits, against SVC.predict",
+            predict,
+        ),
+        Comparison::new(
+            "python-compress",
+            "the MNIST pair's SVC in 32 terms",
+            compress,
+        ),
+        Comparison::new(
+            "dask-data",
+            "centres on the data, on Dask against the local fit",
+            on_data,
+        ),
+        Comparison::new(
+            "dask-free",
+            "free centres on two million rows, on Dask against the local fit",
+            free,
+        ),
+    ]
+}
+
+/// Runs a job of `package.py`. An interpreter that the user names must have the package already.
+fn measure(bench: &Bench, job: Value) -> Result<Ours> {
+    if bench.options.python.is_none() {
+        let package = format!("{}[dask]", workspace().display());
+        let install = ["-m", "pip", "install", "--quiet", &package];
+        bench.ours(bench.python()?.args(install))?;
+    }
+    let script = workspace().join("xtask/peers/package.py");
+    let mut run = bench.ours(bench.python()?.arg(script).arg(job.to_string()))?;
+    run.stdout = run.stdout.lines().last().unwrap_or_default().into();
+    Ok(run)
+}
+
+fn predict(bench: &Bench) -> Result<Vec<Row>> {
+    let job =
+        json!({"measure": "predict", "data": bench.mnist()?, "terms": 200, "gamma": pair_gamma()});
+    let run = measure(bench, job)?;
+    let (ours, theirs) = (run.number("/seconds")?, run.number("/svc_seconds")?);
+    Ok(vec![Row::new(
+        "predict 10,000 digits with 200 terms",
+        "300× as fast",
+        format!("{} ({:.0}×)", time(ours), theirs / ours),
+        format!("SVC.predict: {}", time(theirs)),
+        theirs >= 300.0 * ours,
+    )])
+}
+
+fn compress(bench: &Bench) -> Result<Vec<Row>> {
+    let job = json!({"measure": "compress", "data": Data::mnist_pair(), "terms": 32, "gamma": pair_gamma()});
+    let run = measure(bench, job)?;
+    let agreement = run.number("/agreement")?;
+    Ok(vec![Row::new(
+        "agreement of 32 terms with the SVC, on the test rows",
+        "≥ 99.3%",
+        format!(
+            "{:.2}%, after {}",
+            100.0 * agreement,
+            time(run.number("/seconds")?)
+        ),
+        format!("{} support vectors", run.number("/support")?),
+        agreement >= 0.993,
+    )])
+}
+
+fn on_data(bench: &Bench) -> Result<Vec<Row>> {
+    let settings = json!({"lam": 6, "width": PAIR_WIDTH, "centres": "data"});
+    let job = json!({"measure": "on_data", "data": Data::mnist_pair(), "settings": settings});
+    let run = measure(bench, job)?;
+    let (ours, local) = (run.number("/objective")?, run.number("/local_objective")?);
+    Ok(vec![Row::new(
+        "objective of Table I at λ = 6",
+        "the local one to 1e-6",
+        format!("{ours:.7}, in {}", time(run.number("/seconds")?)),
+        format!(
+            "local: {local:.7}, in {}",
+            time(run.number("/local_seconds")?)
+        ),
+        (ours - local).abs() <= 1e-6 * local,
+    )])
+}
+
+fn free(bench: &Bench) -> Result<Vec<Row>> {
+    let job =
+        json!({"measure": "free", "rows": 2_000_000, "features": FRIEDMAN_FEATURES, "terms": 64});
+    let run = measure(bench, job)?;
+    let shown = |fit: &str| -> Result<String> {
+        let (rmse, seconds) = (format!("{fit}/rmse"), format!("{fit}/seconds"));
+        Ok(format!(
+            "{:.5}, in {}",
+            run.number(&rmse)?,
+            time(run.number(&seconds)?)
+        ))
+    };
+    let rmse = run.number("/rmse")?;
+    let (growth, baseline) = (run.number("/growth")?, run.number("/eighth/growth")?);
+    let killed = run.json()?["killed"]["happened"] == true;
+    Ok(vec![
+        Row::new(
+            "test RMSE of 64 terms",
+            "within 1% of the local fit's",
+            shown("")?,
+            format!("local: {}", shown("/local")?),
+            rmse <= 1.01 * run.number("/local/rmse")?,
+        ),
+        Row::new(
+            "memory that the fit adds to the client",
+            "no more for more rows",
+            format!("{:.0} MB", growth / 1e6),
+            format!("an eighth of the rows: {:.0} MB", baseline / 1e6),
+            growth <= baseline + MEMORY_NOISE,
+        ),
+        Row::new(
+            "test RMSE with a worker killed half way",
+            "the same",
+            shown("/killed")?,
+            "",
+            killed && run.number("/killed/rmse")? == rmse,
+        ),
+    ])
+}
