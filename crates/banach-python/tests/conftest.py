@@ -18,7 +18,7 @@ def root():
 @pytest.fixture(scope="session")
 def pumps():
     """A small table with a text column, and its labels."""
-    table = pd.read_csv(ROOT / "datasets/pumps.csv", float_precision="round_trip").head(300)
+    table = pd.read_csv(ROOT / "datasets/pumps.csv").head(300)
     return table, table.pop("failed")
 
 
