@@ -12,9 +12,9 @@ use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::draft::Draft;
-use super::knob;
-use super::objective::Objective;
+
 use super::lifted::{Lifted, Sums, sum_pairs};
+use super::objective::Objective;
 use super::tile::{TILE, Tile};
 use crate::train::Samples;
 
@@ -139,26 +139,14 @@ impl Moments {
                 let (values, slopes) = (&mut record[span.clone()], &slopes[span.clone()]);
                 advance(values, slopes, &mut momenta[span], power, pace * rate);
             };
-            step(
-                features + 1..stride,
-                &mut powers[2],
-                knob!("LA", WEIGHT_RATE),
-            );
+            step(features + 1..stride, &mut powers[2], WEIGHT_RATE);
             if let Some(term) = index.checked_sub(1) {
                 let width = lifted.precisions[term].sqrt().recip();
-                step(
-                    0..features,
-                    &mut powers[0],
-                    knob!("LZ", CENTRE_RATE) * width.min(WIDE),
-                );
-                step(
-                    features..features + 1,
-                    &mut powers[1],
-                    knob!("LT", SHARPNESS_RATE),
-                );
+                step(0..features, &mut powers[0], CENTRE_RATE * width.min(WIDE));
+                step(features..features + 1, &mut powers[1], SHARPNESS_RATE);
             } else {
                 for (feature, power) in self.relevance_powers.iter_mut().enumerate() {
-                    step(feature..feature + 1, power, knob!("LF", RELEVANCE_RATE));
+                    step(feature..feature + 1, power, RELEVANCE_RATE);
                 }
             }
         }

@@ -1,81 +1,164 @@
-//! Teaching the last model what the folds' models agree on.
+//! Teaching the last model what the search's models agree on.
 //!
 //! The mean of several models errs less than any one of them. Points between neighbouring rows,
-//! labelled by that mean, hand the gain to a single model of the same size (Buciluă, Caruana and
-//! Niculescu-Mizil, 2006). The exact solve that follows sees the real rows alone.
+//! labelled by that mean, hand the gain to a single model (Buciluă, Caruana and Niculescu-Mizil,
+//! 2006). The exact solve that follows sees the real rows alone.
 
 use banach_kernels::Rows;
-use faer::Mat;
+use banach_optim::Loss;
+use faer::{Mat, Scale};
 use fastrand::Rng;
 
-use super::knob;
-use super::search::Trial;
+use super::draft::Draft;
+use super::objective::Objective;
+use super::passes;
+use super::recipe::Recipe;
+use super::search::{Contest, LAST_STAGE, Search, Trial};
 use super::trainer::Trainer;
-use crate::train::{Samples, TrainError, top_class};
+use crate::train::{Samples, TrainError};
 
-/// Fewer models than this do not agree on enough more than one knows.
-const FEWEST_TEACHERS: usize = 4;
-/// The points that are made from each row.
+/// The trials whose models are averaged, counting repeats.
+const TEACHERS: usize = 4;
+/// The points that are made from each row, as long as they hold no more values than this in all.
 const POINTS_A_ROW: usize = 4;
+const MOST_VALUES: usize = 5_000_000;
 /// A point lies up to half way to the nearest of this many random rows.
 const NEIGHBOURS: usize = 20;
 
-/// The training rows followed by points that the trial's models have labelled, where that helps.
-pub(super) fn lessons(
-    trainer: &Trainer<'_>,
-    trial: &Trial,
-    rng: &mut Rng,
-) -> Result<Option<Samples<'static>>, TrainError> {
-    let plain = trainer.settings.lambda.is_some()
-        || trainer.frame.sparse
-        || trial.recipe.push > 0.0 && knob!("DP", 0.0) == 0.0;
-    if plain || trial.drafts.len() < FEWEST_TEACHERS || knob!("D", 1.0) == 0.0 {
-        return Ok(None);
+/// The training rows, followed by points that the teachers have labelled.
+pub(super) struct Lessons(Samples<'static>);
+
+impl Lessons {
+    /// The lessons of a contest, where they help and can be afforded.
+    pub fn new(
+        search: &Search<'_>,
+        contest: &Contest,
+        rng: &mut Rng,
+    ) -> Result<Option<Self>, TrainError> {
+        let (trainer, best) = (search.trainer, &contest.best);
+        let (samples, loss) = (trainer.samples, &*trainer.loss);
+        let (count, outputs) = (trainer.rows.len(), samples.outputs());
+        let size = count.saturating_mul(samples.rows().features().max(outputs));
+        let copies = POINTS_A_ROW.min(MOST_VALUES / size);
+        let knows_odds = trainer.settings.build_loss().tube(1.0).is_none()
+            && !(loss.couples_outputs() && outputs > 1);
+        // Pushes win where rows have little noise, and then all rows know more than one fold.
+        let outgrown = best.drafts.len() == 1 && best.recipe.push > 0.0;
+        let unsuited = samples.classes().is_some() && !knows_odds || trainer.frame.sparse;
+        if copies == 0 || outgrown || unsuited || trainer.settings.lambda.is_some() {
+            return Ok(None);
+        }
+        let real = samples.select(&trainer.rows);
+        let (points, total) = (between(&real, copies, rng)?, (1 + copies) * count);
+        let mut targets = real.targets().to_vec();
+        targets.resize(total * outputs, 0.0);
+        let (unlabelled, made) = (
+            Samples::regression(points.slice(0..total), &targets[..], outputs)?,
+            Vec::from_iter(count..total),
+        );
+        let mut scores = Mat::zeros(made.len(), outputs);
+        let share = Scale(1.0 / (TEACHERS * best.drafts.len()) as f64);
+        for draft in teachers(search, contest)
+            .iter()
+            .flat_map(|trial| &trial.drafts)
+        {
+            scores += passes::scores(draft, &unlabelled, &made) * share;
+        }
+        for (at, target) in targets[count * outputs..].iter_mut().enumerate() {
+            let score = scores[(at / outputs, at % outputs)];
+            *target = samples
+                .classes()
+                .map_or(score, |_| Mixed(loss).target(score));
+        }
+        let lessons = Samples::regression(points, targets, outputs)?;
+        Ok(Some(Self(match real.row_weights() {
+            Some(weights) => lessons.with_row_weights(weights.repeat(1 + copies))?,
+            None => lessons,
+        })))
     }
-    let real = trainer.samples.select(&trainer.rows);
-    let (rows, count, outputs) = (real.rows().to_dense(), real.len(), real.outputs());
-    let (features, total) = (
-        rows.features(),
-        count * (1 + knob!("NP", POINTS_A_ROW as f32) as usize),
-    );
+
+    /// The last stage of training.
+    pub fn teach(&self, trainer: &Trainer<'_>, draft: &mut Draft, recipe: Recipe, rng: &mut Rng) {
+        let mixed = Mixed(&*trainer.loss);
+        let objective = Objective {
+            loss: trainer.samples.classes().map_or(mixed.0, |_| &mixed),
+            ..trainer.objective(recipe, trainer.lambda(recipe))
+        };
+        let rows = (&self.0, &Vec::from_iter(0..self.0.len())[..]);
+        trainer.descend(draft, rows, (recipe, &objective), (LAST_STAGE, true), rng);
+    }
+}
+
+/// The winner, and then in turn the trial that most lowers the held-out risk of their mean
+/// (Caruana, Niculescu-Mizil, Crew and Ksikes, 2004).
+fn teachers<'a>(search: &Search<'_>, contest: &'a Contest) -> Vec<&'a Trial> {
+    let (mut chosen, mut sum) = (vec![&contest.best], contest.best.scores.clone());
+    for size in 2..=TEACHERS {
+        let mean = |trial: &Trial| (&sum + &trial.scores) * Scale(1.0 / size as f64);
+        let all = contest.beaten.iter().chain([&contest.best]);
+        let risks = all.map(|trial| (search.split.risk(mean(trial).as_ref()), trial));
+        let next = risks
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(&contest.best, |found| found.1);
+        sum += &next.scores;
+        chosen.push(next);
+    }
+    chosen
+}
+
+/// The rows, followed by so many `copies` of each that have moved towards a neighbour.
+fn between(real: &Samples<'_>, copies: usize, rng: &mut Rng) -> Result<Rows<'static>, TrainError> {
+    let rows = real.rows().to_dense();
+    let (count, features) = (rows.len(), rows.features());
     let mut values = rows.values().to_vec();
-    for row in (count..total).map(|point| point % count) {
+    for row in (0..copies * count).map(|point| point % count) {
         let distance = |other: usize| (rows.row(row).squared_distance(rows.row(other)), other);
-        let others =
-            (0..knob!("NN", NEIGHBOURS as f32) as usize).map(|_| distance(rng.usize(..count)));
+        let others = (0..NEIGHBOURS).map(|_| distance(rng.usize(..count)));
         let nearest = others
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .map_or(row, |found| found.1);
-        let share = knob!("T", 0.5) as f64 * rng.f64();
+        let share = 0.5 * rng.f64();
         for feature in 0..features {
-            let (from, to) = (
-                values[row * features + feature],
-                values[nearest * features + feature],
-            );
+            let [from, to] = [row, nearest].map(|row| values[row * features + feature]);
             values.push(from + share * (to - from));
         }
     }
-    let points = Rows::dense(total, features, values)?;
-    let mut scores = Mat::zeros(total, outputs);
-    for draft in &trial.drafts {
-        scores += draft.expansion()?.scores(&points)?;
+    Ok(Rows::dense((1 + copies) * count, features, values)?)
+}
+
+/// A classifier's loss for a target y in [−1, 1], which is +1 with probability (1 + y)/2.
+struct Mixed<'a>(&'a dyn Loss);
+
+impl Mixed<'_> {
+    /// The target whose loss is least at this score.
+    fn target(&self, score: f64) -> f64 {
+        let [down, up] = [-1.0, 1.0].map(|y| self.0.slope(y, score));
+        ((down + up) / (down - up)).clamp(-1.0, 1.0)
     }
-    let lessons = if let Some(classes) = real.classes() {
-        let blur = knob!("BLUR", 0.0) as f64 * trial.drafts.len() as f64;
-        let taught = (count..total).map(|point| top_class(scores.row(point).iter().map(|score| score + blur * (2.0 * rng.f64() - 1.0))));
-        let labels = Vec::from_iter((0..count).map(|row| real.label(row)).chain(taught));
-        Samples::classification(points, &labels, classes)?
-    } else {
-        let sums = (count..total).flat_map(|point| scores.row(point).iter());
-        let taught = sums.map(|sum| sum / trial.drafts.len() as f64);
-        Samples::regression(
-            points,
-            Vec::from_iter(real.targets().iter().copied().chain(taught)),
-            outputs,
-        )?
-    };
-    Ok(Some(match real.row_weights() {
-        Some(weights) => lessons.with_row_weights(weights.repeat(total / count))?,
-        None => lessons,
-    }))
+
+    fn mix(y: f64, of: impl Fn(f64) -> f64) -> f64 {
+        if y.abs() == 1.0 {
+            return of(y);
+        }
+        0.5 * ((1.0 + y) * of(1.0) + (1.0 - y) * of(-1.0))
+    }
+}
+
+impl Loss for Mixed<'_> {
+    fn value(&self, y: f64, t: f64) -> f64 {
+        Self::mix(y, |class| self.0.value(class, t))
+    }
+
+    fn slope(&self, y: f64, t: f64) -> f64 {
+        Self::mix(y, |class| self.0.slope(class, t))
+    }
+
+    fn curvature(&self, y: f64, t: f64) -> f64 {
+        Self::mix(y, |class| self.0.curvature(class, t))
+    }
+
+    /// An upper bound, since the conjugate of a mean is at most the mean of the conjugates.
+    fn conjugate(&self, y: f64, s: f64) -> f64 {
+        Self::mix(y, |class| self.0.conjugate(class, s))
+    }
 }

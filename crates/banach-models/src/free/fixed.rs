@@ -57,7 +57,7 @@ pub(super) fn train(
     weights::check_warm_start(samples, settings)?;
     let sites = match settings.placement() {
         _ if settings.kernels == [KernelKind::Linear] => Sites::Features,
-        Centres::Grid => return Err(TrainError::Refused("not available yet".into())),
+        Centres::Grid => Sites::Points(crate::gtv::grid_points(samples, settings)?),
         _ => Sites::Data,
     };
     let fit = Fit {

@@ -33,7 +33,9 @@ impl Frame {
         let sparse = rows.is_sparse()
             && rows.values().len() * SPARSE_RATIO < rows.len().saturating_mul(rows.features());
         let weighted = weighted_rows(samples);
-        let measured = weighted.iter().step_by(weighted.len().div_ceil(MEASURED_ROWS).max(1));
+        let measured = weighted
+            .iter()
+            .step_by(weighted.len().div_ceil(MEASURED_ROWS).max(1));
         let measured = measured.map(|&row| rows.row(row));
         let share = 1.0 / measured.len() as f64;
         let mut origin = vec![0.0; rows.features()];
@@ -52,7 +54,10 @@ impl Frame {
         for (mean, stored) in origin.iter().zip(stored) {
             variance += share * (measured.len() - stored) as f64 * mean * mean;
         }
-        let length = unit(variance.sqrt(), origin.iter().fold(0.0, |top, x| x.abs().max(top)));
+        let length = unit(
+            variance.sqrt(),
+            origin.iter().fold(0.0, |top, x| x.abs().max(top)),
+        );
         if sparse {
             origin.fill(0.0);
         }
@@ -65,8 +70,12 @@ impl Frame {
             weighted.iter().map(term).sum::<f64>() / total
         };
         let centred = samples.classes().is_none() && settings.bias;
-        let offsets = Vec::from_iter((0..outputs).map(|output| if centred { mean(output, &|y| y) } else { 0.0 }));
-        let squares: f64 = (0..outputs).map(|output| mean(output, &|y| (y - offsets[output]).powi(2))).sum();
+        let offsets = Vec::from_iter(
+            (0..outputs).map(|output| if centred { mean(output, &|y| y) } else { 0.0 }),
+        );
+        let squares: f64 = (0..outputs)
+            .map(|output| mean(output, &|y| (y - offsets[output]).powi(2)))
+            .sum();
         let spread = unit((squares / outputs as f64).sqrt(), offsets[0]);
         let row_weight = total / weighted.len() as f64;
         let slope = settings.build_loss().slope(spread, 0.0).abs();
@@ -84,5 +93,9 @@ impl Frame {
 /// A spread as a unit, unless it is out of range or only the rounding of values near `mean`.
 fn unit(spread: f64, mean: f64) -> f64 {
     let least = (1e-12 * mean.abs()).max(1e-140);
-    if (least..1e140).contains(&spread) { spread } else { mean.abs().clamp(1.0, 1e140) }
+    if (least..1e140).contains(&spread) {
+        spread
+    } else {
+        mean.abs().clamp(1.0, 1e140)
+    }
 }

@@ -51,7 +51,11 @@ pub(super) fn grow(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
     let first = settings.terms.unwrap_or(FIRST_TERMS).min(most);
     let mut draft = match warm_draft(trainer) {
         Some(warm) => warm,
-        None if settings.needs_width() => Search::new(trainer).begin(first)?.drafts.swap_remove(0),
+        None if settings.needs_width() => Search::new(trainer)
+            .begin(first)?
+            .best
+            .drafts
+            .swap_remove(0),
         None => {
             let mut draft = Draft::new(trainer.frame.clone());
             start::cluster(
@@ -71,7 +75,13 @@ pub(super) fn grow(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
     let (mut idle, mut fresh) = (0, true);
     loop {
         let (slid, solved) = trainer.round("adding and moving terms", draft.terms(), || {
-            slide(trainer, &mut draft, most, std::mem::take(&mut fresh), &mut rng)
+            slide(
+                trainer,
+                &mut draft,
+                most,
+                std::mem::take(&mut fresh),
+                &mut rng,
+            )
         })?;
         let least = best
             .as_ref()
@@ -109,15 +119,28 @@ pub(super) fn grow(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
 }
 
 /// Moves all terms together, and brings them within the budget. `fresh` terms have yet to be trained.
-fn slide(trainer: &Trainer<'_>, draft: &mut Draft, most: usize, fresh: bool, rng: &mut Rng) -> Result<(Draft, Solved), TrainError> {
+fn slide(
+    trainer: &Trainer<'_>,
+    draft: &mut Draft,
+    most: usize,
+    fresh: bool,
+    rng: &mut Rng,
+) -> Result<(Draft, Solved), TrainError> {
     let (rows, recipe) = ((trainer.samples, &trainer.rows[..]), Recipe::default());
     let objective = trainer.objective(recipe, trainer.lambda(recipe));
     // Full batches only ever go downhill, so they are preferred where they can be afforded.
-    let descend = |draft: &mut Draft, fresh: bool, rng: &mut Rng| {
-        match Workload::new(draft, rows.0, rows.1.len(), 1.0).evaluations() {
-            evaluations if evaluations == 0 || fresh => trainer.stage(draft, rows, recipe, (1.0, true), rng),
-            evaluations => trainer.polish(draft, rows, &objective, evaluations),
+    let descend = |draft: &mut Draft, fresh: bool, rng: &mut Rng| match Workload::new(
+        draft,
+        rows.0,
+        rows.1.len(),
+        1.0,
+    )
+    .evaluations()
+    {
+        evaluations if evaluations == 0 || fresh => {
+            trainer.stage(draft, rows, recipe, (1.0, true), rng)
         }
+        evaluations => trainer.polish(draft, rows, &objective, evaluations),
     };
     if !fresh {
         *draft = settle(trainer, draft)?.0;

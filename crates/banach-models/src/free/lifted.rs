@@ -9,18 +9,23 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::{Draft, Record};
 
+/// The values in the widest vector register.
+pub(super) const LANES: usize = 16;
+
 /// Σ term(aᵢ, bᵢ), in independent lanes so that it vectorises.
 #[inline(always)]
 pub(super) fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
     if a_runs.is_empty() {
         return rest;
     }
-    let mut lanes = [0.0; 16];
+    let mut lanes = [0.0; LANES];
     for (a, b) in a_runs.iter().zip(b_runs) {
         lanes = std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane]));
     }
+    // If it sees how the lanes are added up, the compiler narrows the loop above to two of them.
+    let lanes = std::hint::black_box(lanes);
     let halves: [f32; 4] =
         std::array::from_fn(|i| (lanes[i] + lanes[i + 8]) + (lanes[i + 4] + lanes[i + 12]));
     rest + ((halves[0] + halves[2]) + (halves[1] + halves[3]))
@@ -167,4 +172,3 @@ impl Sums {
         }
     }
 }
-

@@ -28,14 +28,6 @@ mod tests;
 mod tile;
 mod trainer;
 mod weights;
-macro_rules! knob {
-    ($n:literal, $d:expr) => {{
-        static V: std::sync::LazyLock<Option<f32>> =
-            std::sync::LazyLock::new(|| std::env::var($n).ok().map(|v| v.parse().unwrap()));
-        V.unwrap_or($d)
-    }};
-}
-use knob;
 
 use banach_optim::{LossKind, Observer, TimeLimit};
 
@@ -90,8 +82,9 @@ pub fn terms_path(
         let fit = if step.placement() == Centres::Free {
             let trainer = Trainer::new(samples, &step, observer)?;
             let search = Search::new(&trainer);
-            let trial = search.tune(terms.min(trainer.most_terms()), last_trial.as_ref())?;
-            let choice = search.refit(last_trial.insert(trial))?;
+            let contest = search.tune(terms.min(trainer.most_terms()), last_trial.as_ref())?;
+            let choice = search.refit(&contest)?;
+            last_trial = Some(contest.best);
             trainer.finish(choice, observer)?
         } else {
             step.warm_start = last_model.take();

@@ -4,8 +4,8 @@ use faer::MatRef;
 use rayon::prelude::*;
 
 use super::draft::Draft;
-use super::passes::block_rows;
 use super::lifted::{Lifted, Sums, sum_pairs};
+use super::passes::block_rows;
 use super::tile::{TILE, Tile};
 use crate::train::{Samples, TrainError};
 

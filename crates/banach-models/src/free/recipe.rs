@@ -3,8 +3,8 @@
 use super::descent::Schedule;
 use super::draft::Draft;
 use super::frame::Frame;
-use super::knob;
-use super::tile::{TILE};
+
+use super::tile::TILE;
 use crate::train::{Samples, Settings};
 
 /// How hard a model is held back from its training rows.
@@ -16,6 +16,9 @@ pub(super) struct Recipe {
     pub push: f32,
 }
 
+/// λ over √rows, and the precision of the prior on widths, at ordinary caution.
+const LAMBDA: f64 = 5e-4;
+const PRIOR: f64 = 0.1;
 const CAUTION_STEP: f64 = 8.0;
 /// The range of [`Recipe::caution`], from targets with no noise to mostly noise.
 pub(super) const CAUTIONS: std::ops::RangeInclusive<i32> = -2..=3;
@@ -23,8 +26,7 @@ pub(super) const CAUTIONS: std::ops::RangeInclusive<i32> = -2..=3;
 impl Recipe {
     /// λ in the targets' units. Left out, it grows as √rows, like the |η| that noise produces.
     pub fn lambda(&self, settings: &Settings, frame: &Frame, rows: usize) -> f64 {
-        let relative =
-            knob!("L", 5e-4) as f64 * (rows as f64).sqrt() * (knob!("LS", 8.0) as f64).powi(self.caution);
+        let relative = LAMBDA * (rows as f64).sqrt() * CAUTION_STEP.powi(self.caution);
         settings
             .lambda
             .unwrap_or(relative * frame.loss / frame.spread)
@@ -32,7 +34,7 @@ impl Recipe {
 
     /// The precision of the prior on the logarithms of squared widths.
     pub fn prior(&self) -> f32 {
-        knob!("P", 0.1) * knob!("PS", 8.0).powi(self.caution)
+        (PRIOR * CAUTION_STEP.powi(self.caution)) as f32
     }
 }
 
@@ -67,8 +69,8 @@ impl Workload {
             draft.features() as f64
         };
         let row_cost = terms * (features + draft.outputs() as f64 + OVERHEAD);
-        let wanted =
-            knob!("V0", 100_000.0) as f64 + knob!("V1", 400.0) as f64 * (count * terms).sqrt();
+        // The error of a stochastic descent and that of the sample then fall together.
+        let wanted = 1e5 + 400.0 * (count * terms).sqrt();
         let affordable = (LONG / row_cost).max(FEWEST_PASSES * count);
         Self {
             rows,
@@ -109,12 +111,12 @@ impl Workload {
     pub fn evaluations(&self) -> usize {
         /// A stage whose mini-batches cost more than this gets no more work.
         const DEAR: f64 = 1.5e10;
-        let affordable = (knob!("QV", 4.0) as f64 * self.visits)
-            .min(self.effort.max(1.0) * DEAR / self.row_cost)
-            / self.rows as f64;
+        const MOST_EVALUATIONS: f64 = 300.0;
+        let affordable =
+            (4.0 * self.visits).min(self.effort.max(1.0) * DEAR / self.row_cost) / self.rows as f64;
         match affordable as usize {
             ..100 => 0,
-            evaluations => evaluations.min(knob!("Q", 300.0) as usize),
+            evaluations => evaluations.min((self.effort.min(1.0) * MOST_EVALUATIONS) as usize),
         }
     }
 }

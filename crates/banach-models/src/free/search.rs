@@ -1,15 +1,18 @@
 //! The best model of a given size: each fold trains a model, and a change is kept if the held-out
 //! rows favour it. Every trial goes on from the best so far, so no training is thrown away.
 
+use std::cmp::Ordering;
+
 use faer::Mat;
 use fastrand::Rng;
 use rayon::prelude::*;
 
+use super::distil::Lessons;
 use super::draft::Draft;
 use super::recipe::{CAUTIONS, Recipe};
 use super::split::Split;
 use super::trainer::{Choice, Trainer};
-use super::{distil, growth, knob, passes, start};
+use super::{growth, passes, start};
 use crate::train::TrainError;
 
 /// The starting widths that are tried, in distances from a row to its nearest centre.
@@ -18,7 +21,11 @@ const STARTING_WIDTHS: [f32; 2] = [0.8, 2.5];
 const PUSH: f32 = 0.05;
 /// The efforts of a first look at a starting width, and of the last stage on all rows.
 const GLANCE: f64 = 0.25;
-const LAST_STAGE: f64 = 2.0;
+pub(super) const LAST_STAGE: f64 = 2.0;
+/// The standard errors by which a more cautious trial may trail, and still win.
+const LEAN: f64 = 0.5;
+/// In a larger model no one term matters enough for a swap to pay.
+const MOST_SWAPPED: usize = 128;
 
 /// A model for each fold, with their scores on the held-out rows.
 #[derive(Clone)]
@@ -31,6 +38,21 @@ pub(super) struct Trial {
     spacing: f32,
     pub scores: Mat<f64>,
     pub risk: f64,
+}
+
+/// The best trial so far, and those that it has beaten.
+pub(super) struct Contest {
+    pub best: Trial,
+    pub beaten: Vec<Trial>,
+}
+
+impl Contest {
+    pub fn new(best: Trial) -> Self {
+        Self {
+            best,
+            beaten: Vec::new(),
+        }
+    }
 }
 
 /// A trainer with its validation rows.
@@ -81,30 +103,16 @@ impl<'a> Search<'a> {
             trainer.round(stage, from.terms, || each.collect());
         let (drafts, scores): (_, Vec<_>) = trained?.into_iter().unzip();
         let scores = self.split.pool(scores);
-        let trial = Trial {
+        Ok(Trial {
             drafts,
             risk: self.split.risk(scores.as_ref()),
             scores,
             ..*from
-        };
-        if knob!("V", 0.0) > 0.0 {
-            let h = &self.split.held_out;
-            eprintln!(
-                "{stage} K={} {:?} risk {:.2} score {:.4} live {}",
-                trial.terms,
-                trial.recipe,
-                trial.risk,
-                h.score(&h.errors(trial.scores.as_ref())),
-                (0..trial.drafts[0].terms())
-                    .filter(|&j| trial.drafts[0].mass(j) > 0.005)
-                    .count()
-            );
-        }
-        Ok(trial)
+        })
     }
 
     /// The first model of this size: from the warm start, or from the better starting width.
-    pub fn begin(&self, terms: usize) -> Result<Trial, TrainError> {
+    pub fn begin(&self, terms: usize) -> Result<Contest, TrainError> {
         let trainer = self.trainer;
         let cluster = |(fold, (rows, _)): (usize, &(Vec<usize>, _))| {
             let (mut draft, mut rng) = (
@@ -131,13 +139,17 @@ impl<'a> Search<'a> {
             risk: f64::INFINITY,
         };
         if let Some(warm) = growth::warm_draft(trainer) {
-            return self.attempt("warm start", &untrained, GLANCE, |draft, rows, rng| {
-                *draft = warm.clone();
-                trainer.resize(draft, rows, terms, rng)
-            });
+            return self
+                .attempt("warm start", &untrained, GLANCE, |draft, rows, rng| {
+                    *draft = warm.clone();
+                    trainer.resize(draft, rows, terms, rng)
+                })
+                .map(Contest::new);
         }
         if !trainer.settings.needs_width() {
-            return self.attempt("placing centres", &untrained, GLANCE, |_, _, _| Ok(()));
+            return self
+                .attempt("placing centres", &untrained, GLANCE, |_, _, _| Ok(()))
+                .map(Contest::new);
         }
         let glance = |factor: f32| {
             self.attempt("trying widths", &untrained, GLANCE, |draft, _, _| {
@@ -149,34 +161,34 @@ impl<'a> Search<'a> {
                 Ok(())
             })
         };
-        let mut best = glance(STARTING_WIDTHS[0])?;
-        self.challenge(&mut best, |_| glance(STARTING_WIDTHS[1]))?;
-        Ok(best)
+        let mut contest = Contest::new(glance(STARTING_WIDTHS[0])?);
+        self.challenge(&mut contest, |_| glance(STARTING_WIDTHS[1]))?;
+        Ok(contest)
     }
 
-    /// Replaces `best` by its rival if that does better, and says whether it did.
+    /// Enters a rival made from the best trial, and says how its risk compares if it takes over.
     fn challenge(
         &self,
-        best: &mut Trial,
+        contest: &mut Contest,
         rival: impl FnOnce(&Trial) -> Result<Trial, TrainError>,
-    ) -> Result<bool, TrainError> {
+    ) -> Result<Option<Ordering>, TrainError> {
         if self.trainer.stop().is_some() {
-            return Ok(false);
+            return Ok(None);
         }
-        let rival = rival(best)?;
+        let best = &mut contest.best;
+        let mut rival = rival(best)?;
         // Chance favours whichever fits the noise, so the more cautious has the benefit of the doubt.
-        let lean =
-            f64::from(rival.recipe.caution - best.recipe.caution) * knob!("LEAN", 0.5) as f64;
-        let wins = rival.risk
-            < best.risk
-                + lean
-                    * self
-                        .split
-                        .doubt(rival.scores.as_ref(), best.scores.as_ref());
+        let lean = LEAN * f64::from(rival.recipe.caution - best.recipe.caution);
+        let doubt = self
+            .split
+            .doubt(rival.scores.as_ref(), best.scores.as_ref());
+        let wins = rival.risk < best.risk + lean * doubt;
+        let outcome = wins.then(|| rival.risk.total_cmp(&best.risk));
         if wins {
-            *best = rival;
+            std::mem::swap(best, &mut rival);
         }
-        Ok(wins)
+        contest.beaten.push(rival);
+        Ok(outcome)
     }
 
     /// Goes on from a trial with another size or recipe.
@@ -186,69 +198,70 @@ impl<'a> Search<'a> {
         from: &Trial,
         terms: usize,
         recipe: Recipe,
+        effort: f64,
     ) -> Result<Trial, TrainError> {
         let from = Trial {
             terms,
             recipe,
             ..from.clone()
         };
-        self.attempt(stage, &from, 1.0, |draft, rows, rng| {
+        self.attempt(stage, &from, effort, |draft, rows, rng| {
             self.trainer.resize(draft, rows, terms, rng)
         })
     }
 
     /// The best model of this size that the search finds, grown from `last` if there is one.
-    pub fn tune(&self, terms: usize, last: Option<&Trial>) -> Result<Trial, TrainError> {
+    pub fn tune(&self, terms: usize, last: Option<&Trial>) -> Result<Contest, TrainError> {
         let (trainer, settings) = (self.trainer, self.trainer.settings);
-        let mut best = match last {
-            Some(last) => self.vary("growing", last, terms, last.recipe)?,
+        let mut contest = match last {
+            Some(last) => Contest::new(self.vary("growing", last, terms, last.recipe, 1.0)?),
             None => self.begin(terms)?,
         };
-        let try_recipe = |best: &mut Trial, stage: &str, recipe: Recipe| {
-            self.challenge(best, |best| self.vary(stage, best, terms, recipe))
+        let try_recipe = |contest: &mut Contest, stage: &str, recipe: Recipe| {
+            self.challenge(contest, |best| self.vary(stage, best, terms, recipe, 1.0))
         };
-        let recipe = best.recipe;
-        try_recipe(&mut best, "moving centres", recipe)?;
+        let recipe = contest.best.recipe;
+        try_recipe(&mut contest, "moving centres", recipe)?;
         // A given λ asks for its own objective, which pushed rows would change.
         if settings.lambda.is_none() && !trainer.frame.sparse {
             let push = if recipe.push > 0.0 {
                 0.0
             } else {
-                knob!("PUSH", PUSH) * best.spacing
+                PUSH * contest.best.spacing
             };
-            try_recipe(&mut best, "widening margins", Recipe { push, ..recipe })?;
+            try_recipe(&mut contest, "widening margins", Recipe { push, ..recipe })?;
         }
         if settings.lambda.is_none() || settings.needs_width() {
             for step in [1, -1] {
-                let mut next = best.recipe;
+                let mut next = contest.best.recipe;
                 next.caution += step;
                 while CAUTIONS.contains(&next.caution)
-                    && try_recipe(&mut best, "trying penalties", next)?
+                    && try_recipe(&mut contest, "trying penalties", next)? == Some(Ordering::Less)
                 {
                     next.caution += step;
                 }
                 // Classes are noise to a squared loss, so less caution helps regression alone.
-                if best.recipe.caution != recipe.caution
+                if contest.best.recipe.caution != recipe.caution
                     || trainer.samples.classes().is_some() && recipe.caution <= 0
                 {
                     break;
                 }
             }
         }
-        for _ in 0..knob!("SWAPS", 1.0) as usize {
-            self.challenge(&mut best, |best| {
+        if terms <= MOST_SWAPPED {
+            self.challenge(&mut contest, |best| {
                 self.attempt("swapping terms", best, 1.0, |draft, rows, rng| {
                     trainer.shrink(draft, rows, terms - terms.div_ceil(4), rng)?;
                     trainer.resize(draft, rows, terms, rng)
                 })
             })?;
         }
-        Ok(best)
+        Ok(contest)
     }
 
-    /// Trains the best of a trial's models on all rows.
-    pub fn refit(&self, trial: &Trial) -> Result<Choice, TrainError> {
-        let trainer = self.trainer;
+    /// Trains the best of the winner's models on all rows.
+    pub fn refit(&self, contest: &Contest) -> Result<Choice, TrainError> {
+        let (trainer, trial) = (self.trainer, &contest.best);
         let mut rng = self.rng([usize::MAX, trial.terms, 0]);
         let checked =
             rng.choose_multiple(trainer.rows.iter().copied(), trainer.rows.len().min(8192));
@@ -258,26 +271,21 @@ impl<'a> Search<'a> {
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .unwrap_or((0.0, &trial.drafts[0]));
         let mut draft = start.clone();
-        if knob!("V", 0.0) > 1.0 { for d in &trial.drafts { let e = d.expansion()?; eprintln!("{:.2?} {:.2?}", e.feature_scales().map(|s| &s[..s.len().min(20)]), (0..d.terms()).map(|j| (d.precision(j).powf(-0.5), d.mass(j))).collect::<Vec<_>>()); } }
         let mut stop = trainer.stop();
         if stop.is_none() {
             trainer.round("training on all rows", trial.terms, || {
                 trainer.resize(&mut draft, &trainer.rows, trial.terms, &mut rng)?;
-                let taught = distil::lessons(trainer, trial, &mut rng)?;
-                let every = taught
-                    .as_ref()
-                    .map(|taught| Vec::from_iter(0..taught.len()));
-                let rows = match (&taught, &every) {
-                    (Some(taught), Some(every)) => (taught, &every[..]),
-                    _ => (trainer.samples, &trainer.rows[..]),
-                };
-                trainer.stage(
-                    &mut draft,
-                    rows,
-                    trial.recipe,
-                    (knob!("LAST", LAST_STAGE as f32) as f64, true),
-                    &mut rng,
-                );
+                let work = (LAST_STAGE, true);
+                match Lessons::new(self, contest, &mut rng)? {
+                    Some(lessons) => lessons.teach(trainer, &mut draft, trial.recipe, &mut rng),
+                    None => trainer.stage(
+                        &mut draft,
+                        (trainer.samples, &trainer.rows),
+                        trial.recipe,
+                        work,
+                        &mut rng,
+                    ),
+                }
                 stop = trainer.stop();
                 Ok::<_, TrainError>(())
             })?;

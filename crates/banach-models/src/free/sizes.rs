@@ -1,7 +1,7 @@
 //! How many terms: as many as are asked for, as λ decides, or as few as validation allows.
 
 use super::growth;
-use super::search::{Search, Trial};
+use super::search::{Contest, Search, Trial};
 use super::split::Split;
 use super::trainer::{Choice, Trainer};
 use crate::cross_validation::smallest_adequate;
@@ -11,6 +11,8 @@ use crate::train::{Samples, TrainError};
 const LARGEST: usize = 512;
 /// The doublings in a row that may fail to improve on the best before the search ends.
 const PATIENCE: usize = 2;
+/// Each size starts from the last, and has only to be compared with the others.
+const RUNG_EFFORT: f64 = 0.6;
 
 /// The model for the trainer's settings.
 pub(super) fn choose(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
@@ -30,8 +32,10 @@ pub(super) fn choose(trainer: &Trainer<'_>) -> Result<Choice, TrainError> {
         .then(|| search.tune(rung.terms, None))
         .transpose()?;
     match tuned {
-        Some(tuned) if trainer.stop().is_none() || tuned.risk < rung.risk => search.refit(&tuned),
-        _ => search.refit(&rung),
+        Some(tuned) if trainer.stop().is_none() || tuned.best.risk < rung.risk => {
+            search.refit(&tuned)
+        }
+        _ => search.refit(&Contest::new(rung)),
     }
 }
 
@@ -76,8 +80,8 @@ fn smallest(search: &Search<'_>) -> Result<Trial, TrainError> {
     let mut rungs: Vec<Trial> = Vec::new();
     for terms in ladder(trainer.samples, trainer.most_terms().min(affordable)) {
         rungs.push(match rungs.last() {
-            None => search.begin(terms)?,
-            Some(last) => search.vary("growing", last, terms, last.recipe)?,
+            None => search.begin(terms)?.best,
+            Some(last) => search.vary("growing", last, terms, last.recipe, RUNG_EFFORT)?,
         });
         if trainer.stop().is_some()
             || has_levelled(&Vec::from_iter(rungs.iter().map(|rung| rung.risk)))

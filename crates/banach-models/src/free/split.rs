@@ -45,7 +45,7 @@ impl Split {
             _ => 1,
         };
         let mut held_out = held_out_rows(samples, &all, settings.seed);
-        held_out.truncate(super::knob!("FOLDS", wanted as f32) as usize);
+        held_out.truncate(wanted);
         let separate = !held_out.is_empty();
         let (mut origins, mut folds) = (Vec::new(), Vec::new());
         for rows in held_out {

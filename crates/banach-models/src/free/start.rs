@@ -4,7 +4,7 @@ use banach_kernels::Row;
 use fastrand::Rng;
 
 use super::draft::{Draft, Shape};
-use super::lifted::{Lifted};
+use super::lifted::Lifted;
 use super::tile::{TILE, Tile};
 use crate::train::Samples;
 

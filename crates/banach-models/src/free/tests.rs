@@ -42,7 +42,10 @@ fn rings(rows: usize, classes: usize, seed: u64) -> Samples<'static> {
 }
 
 fn budget(terms: usize) -> Settings {
-    Settings { terms: Some(terms), ..Settings::default() }
+    Settings {
+        terms: Some(terms),
+        ..Settings::default()
+    }
 }
 
 fn score(fit: &Trained, samples: &Samples<'_>) -> f64 {
@@ -55,15 +58,26 @@ fn check_objective(fit: &Trained, samples: &Samples<'_>) {
     let problem = samples.problem(&*loss, true).unwrap();
     let scores = fit.expansion.scores(samples.rows()).unwrap();
     let norms = fit.expansion.weights().row_iter().map(|row| {
-        if problem.is_piecewise_linear() { row.norm_l1() } else { row.norm_l2() }
+        if problem.is_piecewise_linear() {
+            row.norm_l1()
+        } else {
+            row.norm_l2()
+        }
     });
     let objective = problem.total_loss(scores.as_ref()) + fit.lambda * norms.sum::<f64>();
-    assert!((objective / fit.certificate.objective - 1.0).abs() < 1e-8, "{objective} {:?}", fit.certificate);
+    assert!(
+        (objective / fit.certificate.objective - 1.0).abs() < 1e-8,
+        "{objective} {:?}",
+        fit.certificate
+    );
 }
 
 fn check_local(fit: &Trained, samples: &Samples<'_>) {
     check_objective(fit, samples);
-    assert_eq!((fit.certificate.status, fit.scope), (Status::Local, Scope::ChosenCentres));
+    assert_eq!(
+        (fit.certificate.status, fit.scope),
+        (Status::Local, Scope::ChosenCentres)
+    );
     assert!(fit.certificate.gap() <= 1e-6 && fit.peak_ratio.is_some_and(f64::is_finite));
 }
 
@@ -74,28 +88,59 @@ fn the_gradient_matches_differences_of_the_double_precision_model() {
     let wide = passes::gather(dense.rows().iter(), 300, true).unwrap();
     let sparse = Samples::classification(wide, &labels, 3).unwrap();
     for samples in [dense, sparse] {
-        let samples = samples.with_row_weights(Vec::from_iter((0..150).map(|row| f64::from(row % 3)))).unwrap();
-        let (mut draft, mut rng) = (Draft::new(Frame::new(&samples, &Settings::default())), Rng::with_seed(4));
+        let samples = samples
+            .with_row_weights(Vec::from_iter((0..150).map(|row| f64::from(row % 3))))
+            .unwrap();
+        let (mut draft, mut rng) = (
+            Draft::new(Frame::new(&samples, &Settings::default())),
+            Rng::with_seed(4),
+        );
         assert_eq!(draft.frame.sparse, samples.rows().is_sparse());
         for (row, &family) in Family::ALL.iter().enumerate() {
-            draft.push(Shape { family, width: 0.9 }, &draft.locate(samples.rows().row(row)), 0.0);
+            draft.push(
+                Shape { family, width: 0.9 },
+                &draft.locate(samples.rows().row(row)),
+                0.0,
+            );
         }
         let reach = (draft.features() as f32).sqrt().recip();
-        draft.parameters.iter_mut().for_each(|value| *value += reach * (rng.f32() - 0.5));
+        draft
+            .parameters
+            .iter_mut()
+            .for_each(|value| *value += reach * (rng.f32() - 0.5));
         let lifted = Lifted::new(&draft);
-        let sums = passes::sums((&draft, &lifted), (&samples, &Vec::from_iter(0..150)), &Logistic, 0.0);
-        let objective = Objective { loss: &Logistic, lambda: 0.0, prior: Some(0.0), bias: true };
+        let sums = passes::sums(
+            (&draft, &lifted),
+            (&samples, &Vec::from_iter(0..150)),
+            &Logistic,
+            0.0,
+        );
+        let objective = Objective {
+            loss: &Logistic,
+            lambda: 0.0,
+            prior: Some(0.0),
+            bias: true,
+        };
         let mut gradient = vec![0.0; draft.parameters.len()];
         objective.complete((&draft, &lifted), (&sums, 1.0), &mut gradient);
-        for index in (0..gradient.len()).filter(|i| !(6..299).contains(&(i % draft.stride())) || !draft.frame.sparse) {
+        for index in (0..gradient.len())
+            .filter(|i| !(6..299).contains(&(i % draft.stride())) || !draft.frame.sparse)
+        {
             let [above, below] = [1e-3, -1e-3].map(|step| {
                 let mut moved = draft.clone();
                 moved.parameters[index] += step;
                 let scores = moved.expansion().unwrap().scores(samples.rows()).unwrap();
-                samples.problem(&Logistic, true).unwrap().total_loss(scores.as_ref()) / draft.frame.loss
+                samples
+                    .problem(&Logistic, true)
+                    .unwrap()
+                    .total_loss(scores.as_ref())
+                    / draft.frame.loss
             });
             let (expected, found) = ((above - below) / 2e-3, f64::from(gradient[index]));
-            assert!((found - expected).abs() < 1e-3 * (0.1 + expected.abs()), "{index}: {found} {expected}");
+            assert!(
+                (found - expected).abs() < 1e-3 * (0.1 + expected.abs()),
+                "{index}: {found} {expected}"
+            );
         }
     }
 }
@@ -103,15 +148,36 @@ fn the_gradient_matches_differences_of_the_double_precision_model() {
 #[test]
 fn a_given_lambda_finds_the_bumps_and_beats_centres_on_the_data() {
     let samples = bumps(300, 0.0);
-    let on_data = Settings { lambda: Some(0.05), widths: vec![WIDTH], ..Settings::default() };
-    let free = Settings { centres: Some(Centres::Free), ..on_data.clone() };
+    let on_data = Settings {
+        lambda: Some(0.05),
+        widths: vec![WIDTH],
+        ..Settings::default()
+    };
+    let free = Settings {
+        centres: Some(Centres::Free),
+        ..on_data.clone()
+    };
     let fit = train(&samples, &free, &()).unwrap();
     check_local(&fit, &samples);
-    assert!(fit.certificate.objective < train(&samples, &on_data, &()).unwrap().certificate.objective);
+    assert!(
+        fit.certificate.objective
+            < train(&samples, &on_data, &())
+                .unwrap()
+                .certificate
+                .objective
+    );
     assert!(fit.peak_ratio.unwrap() < 1.05, "{:?}", fit.peak_ratio);
-    assert_eq!((fit.expansion.kernels(), fit.expansion.feature_scales()), (&[Kernel::gaussian(WIDTH).unwrap(); 2][..], None));
+    assert_eq!(
+        (fit.expansion.kernels(), fit.expansion.feature_scales()),
+        (&[Kernel::gaussian(WIDTH).unwrap(); 2][..], None)
+    );
     for bump in &BUMPS {
-        let near = |centre: &[f64]| centre.iter().zip(bump).all(|(z, true_z)| (z - true_z).abs() < 0.02);
+        let near = |centre: &[f64]| {
+            centre
+                .iter()
+                .zip(bump)
+                .all(|(z, true_z)| (z - true_z).abs() < 0.02)
+        };
         assert!(fit.expansion.centres().values().chunks(FEATURES).any(near));
     }
 }
@@ -120,7 +186,10 @@ fn a_given_lambda_finds_the_bumps_and_beats_centres_on_the_data() {
 fn no_settings_give_the_true_size_and_settings_that_repeat_on_any_threads() {
     let samples = bumps(400, 0.1);
     let on = |threads, settings: &Settings| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
         pool.install(|| train(&samples, settings, &())).unwrap()
     };
     let fit = on(1, &Settings::default());
@@ -135,14 +204,30 @@ fn no_settings_give_the_true_size_and_settings_that_repeat_on_any_threads() {
 #[test]
 fn every_loss_and_family_learns_rings_and_ranks_their_features() {
     let (samples, fresh) = (rings(500, 3, 5), rings(1000, 3, 6));
-    let losses = [LossKind::Square, LossKind::Hinge, LossKind::SquaredHinge, LossKind::Logistic];
+    let losses = [
+        LossKind::Square,
+        LossKind::Hinge,
+        LossKind::SquaredHinge,
+        LossKind::Logistic,
+    ];
     for (loss, &family) in losses.into_iter().zip(Family::ALL.iter().cycle()) {
-        let settings = Settings { loss: Some(loss), kernels: vec![KernelKind::Radial(family)], ..budget(6) };
+        let settings = Settings {
+            loss: Some(loss),
+            kernels: vec![KernelKind::Radial(family)],
+            ..budget(6)
+        };
         let fit = train(&samples, &settings, &()).unwrap();
         check_local(&fit, &samples);
-        assert!(fit.expansion.terms() <= 6 && score(&fit, &fresh) > 0.92, "{loss:?}: {}", score(&fit, &fresh));
+        assert!(
+            fit.expansion.terms() <= 6 && score(&fit, &fresh) > 0.92,
+            "{loss:?}: {}",
+            score(&fit, &fresh)
+        );
         let scales = fit.expansion.feature_scales().unwrap();
-        assert!(scales[0].min(scales[1]) > 2.0 * scales[2].max(scales[3]), "{loss:?}: {scales:?}");
+        assert!(
+            scales[0].min(scales[1]) > 2.0 * scales[2].max(scales[3]),
+            "{loss:?}: {scales:?}"
+        );
         let is_own = |kernel: &Kernel| matches!(kernel.form(), Form::Radial { family: own, .. } if own == family);
         assert!(fit.expansion.kernels().iter().all(is_own));
     }
@@ -156,8 +241,15 @@ fn rows_of_no_weight_teach_nothing_in_any_units() {
     let spoilt = |(row, y): (usize, &f64)| if row % 4 == 0 { 1e9 } else { 1e-4 * y };
     let targets = Vec::from_iter(clean.targets().iter().enumerate().map(spoilt));
     let weights = Vec::from_iter((0..200).map(|row| f64::from(row % 4)));
-    let samples = Samples::regression(far, targets, 1).unwrap().with_row_weights(weights).unwrap();
-    let settings = Settings { loss: Some(LossKind::EpsilonInsensitive), epsilon: Some(1e-7), ..budget(3) };
+    let samples = Samples::regression(far, targets, 1)
+        .unwrap()
+        .with_row_weights(weights)
+        .unwrap();
+    let settings = Settings {
+        loss: Some(LossKind::EpsilonInsensitive),
+        epsilon: Some(1e-7),
+        ..budget(3)
+    };
     let fit = train(&samples, &settings, &()).unwrap();
     check_objective(&fit, &samples);
     assert!(score(&fit, &samples) < 2e-6, "{}", score(&fit, &samples));
@@ -175,7 +267,10 @@ fn tiny_and_degenerate_rows_give_a_finite_model() {
         Samples::regression(alike, Vec::from_iter((0..9).map(f64::from)), 1),
     ];
     for samples in cases.map(Result::unwrap) {
-        let on_data = Settings { centres: Some(Centres::Data), ..budget(50) };
+        let on_data = Settings {
+            centres: Some(Centres::Data),
+            ..budget(50)
+        };
         for settings in [Settings::default(), budget(50), on_data] {
             let fit = train(&samples, &settings, &()).unwrap();
             assert!(score(&fit, &samples).is_finite() && fit.certificate.gap().is_finite());
@@ -186,34 +281,94 @@ fn tiny_and_degenerate_rows_give_a_finite_model() {
 #[test]
 fn a_budget_keeps_fixed_atoms_in_their_set() {
     let samples = bumps(200, 0.05);
-    let constant = train(&samples, &budget(1), &()).unwrap().held_out.unwrap().constant_score;
-    let cubic = vec![KernelKind::Polynomial { degree: 3, offset: 1.0 }];
-    for settings in [Settings { centres: Some(Centres::Data), ..budget(9) }, Settings { kernels: cubic, ..budget(9) }] {
+    let constant = train(&samples, &budget(1), &())
+        .unwrap()
+        .held_out
+        .unwrap()
+        .constant_score;
+    let cubic = vec![KernelKind::Polynomial {
+        degree: 3,
+        offset: 1.0,
+    }];
+    for settings in [
+        Settings {
+            centres: Some(Centres::Data),
+            ..budget(9)
+        },
+        Settings {
+            kernels: cubic,
+            ..budget(9)
+        },
+    ] {
         let fit = train(&samples, &settings, &()).unwrap();
         check_local(&fit, &samples);
         assert!(fit.expansion.terms() <= 9 && score(&fit, &samples) < 0.6 * constant);
-        assert!(fit.expansion.centres().iter().all(|centre| samples.rows().iter().any(|row| row == centre)));
+        assert!(
+            fit.expansion
+                .centres()
+                .iter()
+                .all(|centre| samples.rows().iter().any(|row| row == centre))
+        );
     }
-    let fit = train(&samples, &Settings { grid: Some(5), ..budget(6) }, &()).unwrap();
+    let fit = train(
+        &samples,
+        &Settings {
+            grid: Some(5),
+            ..budget(6)
+        },
+        &(),
+    )
+    .unwrap();
     assert!(fit.expansion.terms() <= 6 && score(&fit, &samples) < 0.4 * constant);
-    assert!(fit.expansion.centres().values().iter().all(|z| (2.0 * z - (2.0 * z).round()).abs() < 0.1));
+    assert!(
+        fit.expansion
+            .centres()
+            .values()
+            .iter()
+            .all(|z| (2.0 * z - (2.0 * z).round()).abs() < 0.1)
+    );
 
     let points = cube(100, 8);
-    let targets = Vec::from_iter(points.values().chunks(FEATURES).map(|x| 3.0 * x[1] - 2.0 * x[3] + 0.1 * x[0]));
-    let linear = Settings { kernels: vec![KernelKind::Linear], ..budget(2) };
-    let fit = train(&Samples::regression(points, targets, 1).unwrap(), &linear, &()).unwrap();
-    assert_eq!(fit.expansion.centres().to_dense().values(), [0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+    let targets = Vec::from_iter(
+        points
+            .values()
+            .chunks(FEATURES)
+            .map(|x| 3.0 * x[1] - 2.0 * x[3] + 0.1 * x[0]),
+    );
+    let linear = Settings {
+        kernels: vec![KernelKind::Linear],
+        ..budget(2)
+    };
+    let fit = train(
+        &Samples::regression(points, targets, 1).unwrap(),
+        &linear,
+        &(),
+    )
+    .unwrap();
+    assert_eq!(
+        fit.expansion.centres().to_dense().values(),
+        [0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]
+    );
 }
 
 #[test]
 fn a_path_improves_with_its_budget_and_a_warm_start_is_kept() {
     let (samples, mut fits) = (bumps(300, 0.01), Vec::new());
-    terms_path(&samples, &Settings::default(), &[1, 2], &(), &mut |fit| fits.push(fit)).unwrap();
+    terms_path(&samples, &Settings::default(), &[1, 2], &(), &mut |fit| {
+        fits.push(fit)
+    })
+    .unwrap();
     assert!(score(&fits[1], &samples) < 0.1 * score(&fits[0], &samples));
-    let warm = Settings { warm_start: Some(fits[1].expansion.clone()), ..budget(2) };
+    let warm = Settings {
+        warm_start: Some(fits[1].expansion.clone()),
+        ..budget(2)
+    };
     let fit = train(&samples, &warm, &StopAfter(AtomicUsize::new(0))).unwrap();
     assert!(score(&fit, &samples) < 1.01 * score(&fits[1], &samples) && fit.held_out.is_none());
-    assert!(matches!(train(&rings(30, 3, 1), &warm, &()), Err(TrainError::Refused(_))));
+    assert!(matches!(
+        train(&rings(30, 3, 1), &warm, &()),
+        Err(TrainError::Refused(_))
+    ));
 }
 
 /// Interrupts from the given poll on.
@@ -221,7 +376,11 @@ struct StopAfter(AtomicUsize);
 
 impl Observer for StopAfter {
     fn stop(&self) -> Option<Status> {
-        let left = self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1));
+        let left = self
+            .0
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| {
+                left.checked_sub(1)
+            });
         left.is_err().then_some(Status::Interrupted)
     }
 }
@@ -229,14 +388,33 @@ impl Observer for StopAfter {
 #[test]
 fn a_fit_that_is_cut_short_says_so_and_reports_its_own_objective() {
     let samples = rings(200, 2, 9);
-    let at_lambda = Settings { lambda: Some(0.1), centres: Some(Centres::Free), ..Settings::default() };
-    for settings in [Settings::default(), at_lambda, Settings { centres: Some(Centres::Data), ..budget(8) }] {
+    let at_lambda = Settings {
+        lambda: Some(0.1),
+        centres: Some(Centres::Free),
+        ..Settings::default()
+    };
+    for settings in [
+        Settings::default(),
+        at_lambda,
+        Settings {
+            centres: Some(Centres::Data),
+            ..budget(8)
+        },
+    ] {
         for polls in [0, 40, 400] {
             let fit = train(&samples, &settings, &StopAfter(AtomicUsize::new(polls))).unwrap();
             assert_eq!(fit.certificate.status, Status::Interrupted);
             check_objective(&fit, &samples);
         }
-        let fit = train(&samples, &Settings { max_iterations: Some(1), ..settings }, &()).unwrap();
+        let fit = train(
+            &samples,
+            &Settings {
+                max_iterations: Some(1),
+                ..settings
+            },
+            &(),
+        )
+        .unwrap();
         assert_eq!(fit.certificate.status, Status::IterationLimit);
     }
 }
@@ -246,9 +424,15 @@ fn uneven_sorted_chunks_give_the_fit_of_all_their_rows() {
     let samples = bumps(110_000, 0.1);
     let mut order = Vec::from_iter(0..samples.len());
     order.sort_by(|&a, &b| samples.targets()[a].total_cmp(&samples.targets()[b]));
-    let chunks = Vec::from([&order[..7], &[], &order[7..80_000], &order[80_000..]].map(|rows| samples.select(rows)));
+    let chunks = Vec::from(
+        [&order[..7], &[], &order[7..80_000], &order[80_000..]].map(|rows| samples.select(rows)),
+    );
     let fit = crate::chunks::train(&chunks, &budget(2), &()).unwrap().0;
     check_local(&fit, &samples);
     let noise = 0.1 / 3_f64.sqrt();
-    assert!(score(&fit, &samples) < 1.01 * noise, "{}", score(&fit, &samples));
+    assert!(
+        score(&fit, &samples) < 1.01 * noise,
+        "{}",
+        score(&fit, &samples)
+    );
 }

@@ -1,14 +1,14 @@
 //! The scores of a few rows and the gradient of their loss, in single precision on one thread.
 
 use banach_kernels::Row;
-use banach_kernels::simd::vectorised;
+use banach_kernels::simd::{exp_f32, vectorised};
 use banach_optim::Loss;
-use banach_optim::loss::Logistic;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::draft::Draft;
-use super::lifted::{Lifted, Sums, sum_pairs};
+use super::lifted::{LANES, Lifted, Sums, sum_pairs};
 use crate::train::Samples;
 
 /// The most rows in a tile: its kernel values stay in cache up to some hundreds of terms.
@@ -20,8 +20,11 @@ const LEAST_ARGUMENT: f32 = 1e-6;
 #[derive(Default)]
 pub(super) struct Tile {
     rows: Vec<usize>,
-    /// Dense lifted rows, (features + 2) × rows.
+    /// Dense lifted rows, each padded to `stride` values so that loops over it have no remainder.
     points: Vec<f32>,
+    stride: usize,
+    /// The metric, padded likewise with zeros.
+    metric: Vec<f32>,
     /// The (row in the tile, feature, value) of sparse lifted rows, in place of `points`.
     entries: Vec<(u32, u32, f32)>,
     /// ρ(s), rows × terms.
@@ -75,11 +78,12 @@ impl Tile {
             }
             return;
         }
-        self.points.resize(self.rows.len() * (features + 2), 1.0);
+        self.stride = (features + 2).next_multiple_of(LANES);
+        self.points.resize(self.rows.len() * self.stride, 1.0);
         vectorised(
             #[inline(always)]
             || {
-                for (point, &row) in self.points.chunks_mut(features + 2).zip(&self.rows) {
+                for (point, &row) in self.points.chunks_exact_mut(self.stride).zip(&self.rows) {
                     match samples.rows().row(row) {
                         Row::Dense(row) => {
                             for ((out, x), origin) in point.iter_mut().zip(row).zip(&frame.origin) {
@@ -118,16 +122,19 @@ impl Tile {
                 }
             }
         } else {
+            self.metric.clone_from(&lifted.metric);
+            self.metric.resize(self.stride, 0.0);
             vectorised(
                 #[inline(always)]
                 || {
-                    for point in self.points.chunks_mut(features + 2) {
-                        point[features] =
-                            sum_pairs(&point[..features], &lifted.metric, |x, w| w * x * x);
+                    for point in self.points.chunks_exact_mut(self.stride) {
+                        point[features] = sum_pairs(point, &self.metric, |x, w| w * x * x);
                     }
                 },
             );
-            let points = matrix(&self.points, features + 2).transpose();
+            let points = matrix(&self.points, self.stride)
+                .subrows(0, features + 2)
+                .transpose();
             let terms = matrix(&lifted.terms, features + 2);
             product(&mut self.values, Accum::Replace, points, terms);
         }
@@ -190,9 +197,27 @@ impl Tile {
     /// Turns the scores into the weighted loss's slopes, and returns the loss, in the frame's units.
     fn judge(&mut self, draft: &Draft, samples: &Samples<'_>, loss: &dyn Loss) -> f64 {
         let (len, outputs, frame) = (self.rows.len(), draft.outputs(), &draft.frame);
+        let (mut total, unit) = (0.0, frame.loss.recip());
+        if samples.row_weights().is_none() && !loss.couples_outputs() {
+            // The loss is then a plain sum, so one call serves a whole output.
+            let [mut targets, mut scores, mut slopes] = [[0.0; TILE]; 3];
+            for (output, own) in self.scores.chunks_mut(len).enumerate() {
+                for (target, row) in targets.iter_mut().zip(&self.rows) {
+                    *target = samples.targets()[row * outputs + output];
+                }
+                let offset = frame.offsets[output];
+                for (score, &own) in scores.iter_mut().zip(&*own) {
+                    *score = offset + frame.spread * f64::from(own);
+                }
+                total += unit * loss.row_value(&targets[..len], &scores[..len], &mut slopes[..len]);
+                for (own, slope) in own.iter_mut().zip(&slopes) {
+                    *own = narrow(unit * frame.spread * slope);
+                }
+            }
+            return total;
+        }
         self.row_scores.resize(2 * outputs, 0.0);
         let (scores, slopes) = self.row_scores.split_at_mut(outputs);
-        let (mut total, unit) = (0.0, frame.loss.recip());
         for (slot, &row) in self.rows.iter().enumerate() {
             for (output, score) in scores.iter_mut().enumerate() {
                 let own = f64::from(self.scores[output * len + slot]);
@@ -206,6 +231,36 @@ impl Tile {
             }
         }
         total
+    }
+
+    /// Turns the scores into the direction of the softmax loss's slopes, which a row has even when
+    /// it is safely right: away from its class, and towards its likeliest rivals.
+    fn favour_rivals(&mut self, samples: &Samples<'_>) {
+        let len = self.rows.len();
+        if samples.outputs() == 1 {
+            for (slope, &row) in self.scores.iter_mut().zip(&self.rows) {
+                *slope = -samples.targets()[row] as f32;
+            }
+            return;
+        }
+        let own = |(slot, &row): (usize, &usize)| samples.label(row) * len + slot;
+        let own = Vec::from_iter(self.rows.iter().enumerate().map(own));
+        own.iter().for_each(|&at| self.scores[at] = -1e3);
+        let mut totals = [0.0; TILE];
+        vectorised(
+            #[inline(always)]
+            || {
+                for scores in self.scores.chunks_mut(len) {
+                    for (score, total) in scores.iter_mut().zip(&mut totals) {
+                        *score = exp_f32(score.min(20.0));
+                        *total += *score;
+                    }
+                }
+            },
+        );
+        own.iter()
+            .zip(totals)
+            .for_each(|(&at, total)| self.scores[at] = -total);
     }
 
     /// Takes `factor` times these slopes in the scores, rows × outputs, in place of a loss's.
@@ -227,12 +282,11 @@ impl Tile {
     ) {
         if push > 0.0 && draft.terms() > 0 {
             self.forward(draft, lifted);
-            // The logistic loss has a slope even where a row is safely right.
-            self.judge(
-                draft,
-                samples,
-                samples.classes().map_or(loss, |_| &Logistic),
-            );
+            if samples.classes().is_some() {
+                self.favour_rivals(samples);
+            } else {
+                self.judge(draft, samples, loss);
+            }
             self.push_uphill(lifted, push);
         }
         self.forward(draft, lifted);
@@ -315,16 +369,23 @@ impl Tile {
         product(
             &mut sums.terms,
             Accum::Add,
-            matrix(&self.points, features + 2),
+            matrix(&self.points, self.stride).subrows(0, features + 2),
             slopes,
         );
         vectorised(
             #[inline(always)]
             || {
-                for (point, pull) in self.points.chunks(features + 2).zip(pulls) {
-                    for (sum, x) in sums.metric.iter_mut().zip(point) {
-                        *sum += *pull * x * x;
+                let (runs, stride) = (self.points.as_chunks::<LANES>().0, self.stride / LANES);
+                for (run, sums) in sums.metric.chunks_mut(LANES).enumerate() {
+                    let mut lanes = [0.0; LANES];
+                    for (point, pull) in runs.chunks_exact(stride).zip(&*pulls) {
+                        let x = &point[run];
+                        lanes = std::array::from_fn(|k| lanes[k] + pull * x[k] * x[k]);
                     }
+                    let lanes = std::hint::black_box(lanes);
+                    sums.iter_mut()
+                        .zip(lanes)
+                        .for_each(|(sum, lane)| *sum += lane);
                 }
             },
         );
@@ -336,23 +397,44 @@ impl Tile {
         let (len, features) = (self.rows.len(), lifted.metric.len());
         self.chain(lifted);
         self.scratch.resize(self.points.len(), 0.0);
-        let (terms, slopes) = (
+        let rises = MatMut::from_column_major_slice_mut(&mut self.scratch, self.stride, len);
+        matmul(
+            rises.subrows_mut(0, features + 2),
+            Accum::Replace,
             matrix(&lifted.terms, features + 2),
-            matrix(&self.slopes, len),
+            matrix(&self.slopes, len).transpose(),
+            1.0,
+            Par::Seq,
         );
-        product(&mut self.scratch, Accum::Replace, terms, slopes.transpose());
         vectorised(
             #[inline(always)]
             || {
-                let rises = self.scratch.chunks_mut(features + 2);
-                for (point, rise) in self.points.chunks_mut(features + 2).zip(rises) {
-                    let (pull, rise) = (2.0 * rise[features], &mut rise[..features]);
-                    for ((rise, x), w) in rise.iter_mut().zip(&*point).zip(&lifted.metric) {
-                        *rise += pull * w * x;
+                let rises = self.scratch.chunks_exact_mut(self.stride);
+                for (point, rise) in self.points.chunks_exact_mut(self.stride).zip(rises) {
+                    let pull = 2.0 * rise[features];
+                    let runs = rise
+                        .as_chunks_mut::<LANES>()
+                        .0
+                        .iter_mut()
+                        .zip(point.as_chunks::<LANES>().0);
+                    for ((rise, x), w) in runs.zip(self.metric.as_chunks::<LANES>().0) {
+                        // Past the features the metric is 0, and nothing moves.
+                        *rise = std::array::from_fn(|k| {
+                            if w[k] > 0.0 {
+                                rise[k] + pull * w[k] * x[k]
+                            } else {
+                                0.0
+                            }
+                        });
                     }
                     let step = distance / (sum_pairs(rise, rise, |a, b| a * b).sqrt() + 1e-15);
-                    for (x, rise) in point.iter_mut().zip(rise) {
-                        *x += step * *rise;
+                    for (x, rise) in point
+                        .as_chunks_mut::<LANES>()
+                        .0
+                        .iter_mut()
+                        .zip(rise.as_chunks::<LANES>().0)
+                    {
+                        *x = std::array::from_fn(|k| x[k] + step * rise[k]);
                     }
                 }
             },

@@ -10,10 +10,10 @@ use fastrand::Rng;
 use super::descent::descend;
 use super::draft::{Draft, Shape};
 use super::frame::Frame;
+use super::lifted::{Lifted, Sums};
 use super::objective::{Objective, smooth_loss};
 use super::recipe::{Recipe, Workload};
 use super::split::Validated;
-use super::lifted::{Lifted, Sums};
 use super::weights::{self, Solved};
 use super::{passes, peaks, quasi_newton, selection};
 use crate::train::{KernelKind, Samples, Settings, TrainError, Trained};
@@ -160,21 +160,39 @@ impl<'a> Trainer<'a> {
         draft: &mut Draft,
         rows: (&Samples<'_>, &[usize]),
         recipe: Recipe,
-        (effort, alone): (f64, bool),
+        work: (f64, bool),
         rng: &mut Rng,
     ) {
         let objective = self.objective(recipe, self.lambda(recipe));
+        self.descend(draft, rows, (recipe, &objective), work, rng);
+    }
+
+    /// [`Trainer::stage`] on any objective.
+    pub fn descend(
+        &self,
+        draft: &mut Draft,
+        rows: (&Samples<'_>, &[usize]),
+        (recipe, objective): (Recipe, &Objective<'_>),
+        (effort, alone): (f64, bool),
+        rng: &mut Rng,
+    ) {
         let work = Workload::new(draft, rows.0, rows.1.len(), effort);
         let schedule = work.schedule(recipe, alone, rng.u64(..));
- rayon::scope(|_| descend(draft, rows, &objective, &schedule, self));
+        rayon::scope(|_| descend(draft, rows, objective, &schedule, self));
         // Full batches would undo what the pushes have taught.
         if recipe.push == 0.0 {
-            self.polish(draft, rows, &objective, work.evaluations());
+            self.polish(draft, rows, objective, work.evaluations());
         }
     }
 
     /// Trains on these rows by quasi-Newton steps alone.
-    pub fn polish(&self, draft: &mut Draft, rows: (&Samples<'_>, &[usize]), objective: &Objective<'_>, evaluations: usize) {
+    pub fn polish(
+        &self,
+        draft: &mut Draft,
+        rows: (&Samples<'_>, &[usize]),
+        objective: &Objective<'_>,
+        evaluations: usize,
+    ) {
         // On a thread of the pool, each of the many short passes starts without waking another.
         rayon::scope(|_| {
             polish(draft, objective, evaluations, |model| {
