@@ -1,6 +1,9 @@
 //! A finite list of atoms: each kernel at each centre, or else the features.
 
-use banach_kernels::{Kernel, KernelError, KernelSum, Rows, fill_gram_matrix};
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use banach_kernels::{Kernel, KernelError, KernelSum, Row, Rows, fill_gram_matrix};
 use banach_optim::{Observer, Progress, SparseSolution};
 use faer::{Mat, MatMut, MatRef};
 
@@ -158,12 +161,39 @@ impl<'a> Candidates<'a> {
         )
     }
 
+    /// Moves the weight of each atom at a repeated centre to the first atom that is the same function.
+    pub(super) fn merge_repeats(&self, atoms: &[usize], weights: &mut Mat<f64>) {
+        if self.are_features() {
+            return;
+        }
+        let centre = |slot: usize| self.centres.row(atoms[slot] % self.centres.len());
+        let mut firsts = HashMap::new();
+        for (slot, atom) in atoms.iter().enumerate() {
+            if weights.row(slot).iter().all(|&a| a == 0.0) {
+                continue;
+            }
+            let mut hasher = DefaultHasher::new();
+            centre(slot).for_each(|_, value| hasher.write_u64(value.to_bits()));
+            if let Row::Sparse(columns, _) = centre(slot) {
+                columns.hash(&mut hasher);
+            }
+            let key = (atom / self.centres.len(), hasher.finish());
+            let first = *firsts.entry(key).or_insert(slot);
+            if first != slot && centre(first) == centre(slot) {
+                for output in 0..weights.ncols() {
+                    let moved = std::mem::take(&mut weights[(slot, output)]);
+                    weights[(first, output)] += moved;
+                }
+            }
+        }
+    }
+
     /// An earlier model as a start, with each term moved to the nearest candidate of its kernel.
     pub(super) fn locate(&self, model: &Expansion) -> Option<SparseSolution<usize>> {
         if model.features() != self.rows.features() {
             return None;
         }
-        let atom_of = |(kernel, centre): (&Kernel, banach_kernels::Row<'_>)| {
+        let atom_of = |(kernel, centre): (&Kernel, Row<'_>)| {
             let which = self.kernels.iter().position(|own| own == kernel)?;
             if self.are_features() {
                 let mut feature = None;

@@ -95,10 +95,14 @@ pub(crate) fn path_on(
         for &lambda in lambdas {
             let Solved {
                 atoms,
-                weights,
+                mut weights,
                 bias,
                 certificate,
             } = solve(lambda)?;
+            // Merging would change the `l2` objective, and the counts of the paper's algorithm.
+            if settings.penalty != Penalty::L2 && settings.solver == Solver::Auto {
+                fit.candidates.merge_repeats(&atoms, &mut weights);
+            }
             let expansion = fit.candidates.expansion(&atoms, weights.as_ref(), bias)?;
             visit(Trained::new(
                 expansion,
