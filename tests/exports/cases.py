@@ -1,0 +1,147 @@
+"""Seeded tables, and the models of them that every export is checked on."""
+
+import csv
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+ROOT = Path(__file__).resolve().parents[2]
+BANACH = str(Path(os.environ.get("BANACH", ROOT / "target/debug/banach")).resolve())
+TRAINING_ROWS, NEW_ROWS = 120, 60
+
+# Each would end a string, a comment or a line, or start a trigraph or a format, if it were code.
+ODD_NAMES = ['a"); b("', "*/ c /*", "??/\\", "%s @$~ é温度"]
+ODD_LABELS = ["#define\nx", "1st, 'a\\'", "</svg> ??)"]
+ODD_CATEGORIES = ['"', "a", "ab\\0"]
+
+
+@dataclass(frozen=True)
+class Case:
+    """A kind of table, and the flags of a fit to it."""
+
+    flags: str
+    # `two` or `three` classes, one `value` or two `values`.
+    target: str = "two"
+    inputs: int = 4
+    origin: float = 0.0
+    # Odd names and labels, a text column with an unseen category, and missing cells.
+    odd: bool = False
+
+
+GIVEN = "--width 1.5 --lambda 0.3"
+CASES = {
+    "gaussian": Case(GIVEN),
+    "unscaled": Case(f"{GIVEN} --scale none", "value"),
+    "svm": Case(f"{GIVEN} --loss hinge --penalty rkhs"),
+    "svr": Case(f"{GIVEN} --loss epsilon-insensitive --penalty rkhs", "value"),
+    "interpolant": Case("--width 0.7 --lambda 0", "value"),
+    "no-terms": Case("--width 1 --lambda 1e6", "value"),
+    "far": Case(GIVEN, "value", origin=1e5),
+    "far-unscaled": Case(f"{GIVEN} --scale none", "value", origin=-1e5),
+    "budget": Case("--width 2 --terms 6 --lambda 0.1"),
+    "grid": Case(f"{GIVEN} --grid 8", "value", inputs=2),
+    "space": Case("--width 1 --lambda 1 --centres free", "value", inputs=1),
+    "learned-widths": Case("--terms 6", "values", origin=1e4),
+    "automatic": Case("", "three", odd=True),
+    "odd": Case(f"{GIVEN} --loss logistic", "three", odd=True),
+    "exp-power": Case(f"{GIVEN} --kernel exp-power", "three"),
+    "cusp": Case(f"{GIVEN} --kernel exp-power --alpha 0.7", "value"),
+    "matern-1/2": Case(f"{GIVEN} --kernel matern --nu 0.5", "value", origin=1e5),
+    "matern-3/2": Case(f"{GIVEN} --kernel matern --nu 1.5", "values"),
+    "matern-9/2": Case(f"{GIVEN} --kernel matern --nu 4.5 --penalty l2"),
+    "several": Case("--kernel gaussian,matern,exp-power --width 1,3 --lambda 0.1"),
+    "polynomial": Case("--kernel polynomial --lambda 1", "value", origin=1e5),
+    "odd-polynomial": Case("--kernel polynomial --degree 2 --lambda 1", odd=True),
+    "linear": Case("--kernel linear --loss hinge --lambda 1", origin=1e5),
+    "odd-linear": Case("--kernel linear --penalty l2 --lambda 1", "three", odd=True),
+}
+
+
+def run(*words: object, stdin: str | None = None) -> str:
+    """The standard output of a program that must succeed."""
+    command = [str(word) for word in words]
+    done = subprocess.run(
+        command, input=stdin, capture_output=True, encoding="utf-8", check=False
+    )
+    assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def matrix(text: str) -> Array:
+    """Lines of comma-separated numbers."""
+    return np.loadtxt(text.splitlines(), delimiter=",", ndmin=2)
+
+
+def assert_scores(found: Array, expected: Array, share: float) -> None:
+    """Each output agrees to this share of its range, or of its size if it is constant."""
+    spread = np.ptp(expected, axis=0)
+    spread = np.where(spread > 0, spread, np.abs(expected[0]))
+    assert found.shape == expected.shape
+    assert (np.abs(found - expected) / spread).max() <= share
+
+
+class Fitted:
+    """A case's model, and what `banach predict` makes of new rows."""
+
+    def __init__(self, case: Case, folder: Path) -> None:
+        self.case, self.folder = case, folder
+        self.model = folder / "model.banach"
+        self.names = ODD_NAMES if case.odd else [f"x{j}" for j in range(case.inputs)]
+        rng = np.random.default_rng(0)
+        shape = (TRAINING_ROWS + NEW_ROWS, case.inputs)
+        units = rng.normal(size=shape)
+        # Every input is a `float`, so that all the consumers see the same rows.
+        spread = 1 + np.arange(case.inputs) / 2
+        rows = (case.origin + units * spread).astype(np.float32).astype(np.float64)
+        if case.odd:
+            rows[:, 1] = np.digitize(units[:, 1], [-0.5, 0.5])
+            rows[-1, 1] = -1
+            rows[::11, 0] = rows[3::17, 1] = np.nan
+        targets = self._targets(units)
+        train, new = folder / "train.csv", folder / "new.csv"
+        self._write(train, rows[:TRAINING_ROWS], targets[:TRAINING_ROWS])
+        # Some training rows are predicted too, since a centre may lie exactly on one.
+        self.rows = rows[TRAINING_ROWS // 2 :]
+        self._write(new, self.rows, targets[TRAINING_ROWS // 2 :])
+
+        flags = case.flags.split() + ["--missing", "mean"] * case.odd
+        flags += [f"--target=y{j}" for j in range(len(targets[0]))]
+        run(BANACH, "fit", train, "-o", self.model, *flags)
+        predict = [BANACH, "predict", self.model, new]
+        self.scores = matrix(run(*predict, "--scores"))
+        self.labels: list[str] = []
+        if case.target in ("two", "three"):
+            lines = run(*predict).splitlines(keepends=True)
+            self.labels = [label for [label] in csv.reader(lines)]
+            self.probabilities = matrix(run(*predict, "--probabilities"))
+
+    def export(self, name: str, *flags: str) -> Path:
+        """Exports the model to a file of this name."""
+        run(BANACH, "export", self.model, "-o", self.folder / name, *flags)
+        return self.folder / name
+
+    def _targets(self, units: Array) -> list[list[object]]:
+        value = np.sin(2 * units[:, 0]) + units[:, -1] ** 2 / 2 + units.mean(axis=1)
+        if self.case.target == "value":
+            return [[40 + 10 * y] for y in value]
+        if self.case.target == "values":
+            return [[y, 5 - 3 * x] for y, x in zip(value, units[:, 0], strict=True)]
+        labels = ODD_LABELS if self.case.odd else ["-3", "7", "10"]
+        cuts = [0.4] if self.case.target == "two" else [0.0, 1.0]
+        return [[labels[at]] for at in np.digitize(value, cuts)]
+
+    def _write(self, path: Path, rows: Array, targets: list[list[object]]) -> None:
+        with path.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(self.names + [f"y{j}" for j in range(len(targets[0]))])
+            for row, target in zip(rows.tolist(), targets, strict=True):
+                cells = ["" if np.isnan(value) else value for value in row]
+                if self.case.odd and cells[1] != "":
+                    cells[1] = [*ODD_CATEGORIES, "unseen"][int(row[1])]
+                writer.writerow(cells + target)

@@ -1,0 +1,93 @@
+"""The C header, compiled for this machine and for Cortex-M."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import (
+    BANACH,
+    ODD_CATEGORIES,
+    ODD_LABELS,
+    ODD_NAMES,
+    Fitted,
+    assert_scores,
+    matrix,
+    run,
+)
+
+STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
+CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
+FIRMWARE = """#include "model.h"
+void predict(const float *inputs, float *scores) { banach_scores(inputs, scores); }
+"""
+
+
+def compiled(source: Path) -> Path:
+    run("gcc", *STRICT, "-O2", source, "-o", source.with_suffix(""), "-lm")
+    return source.with_suffix("")
+
+
+def cross_compiled(folder: Path, *flags: str) -> Path:
+    source, output = folder / "firmware.c", folder / "firmware.o"
+    source.write_text(FIRMWARE)
+    run("arm-none-eabi-gcc", *STRICT, *flags, "-Os", "-c", source, "-o", output)
+    return output
+
+
+@pytest.mark.parametrize(("precision", "share"), [("float", 1e-4), ("double", 1e-9)])
+def test_it_predicts_as_banach(fitted: Fitted, precision: str, share: float) -> None:
+    fitted.export("model.h", "--format=c", f"--precision={precision}")
+    source = shutil.copy(Path(__file__).with_name("predict.c"), fitted.folder)
+    rows = " ".join(map(repr, fitted.rows.ravel().tolist()))
+    found = matrix(run(compiled(Path(source)), stdin=rows))
+    outputs = fitted.scores.shape[1]
+    assert_scores(found[:, :outputs], fitted.scores, share)
+    if fitted.labels:
+        assert (found[:, outputs] == fitted.probabilities.argmax(axis=1)).all()
+        assert np.abs(found[:, outputs + 1 :] - fitted.probabilities).max() <= share
+
+
+def test_it_needs_only_single_precision_maths_on_cortex_m(fitted: Fitted) -> None:
+    fitted.export("model.h", "--format=c")
+    firmware = cross_compiled(fitted.folder, *CORTEX_M4, "-Wdouble-promotion")
+    needed = run("arm-none-eabi-nm", "--undefined-only", firmware).split()[1::2]
+    # The compiler itself may call the last two for a loop.
+    assert set(needed) <= {"expf", "powf", "sqrtf", "memset", "memcpy"}
+
+
+def test_32_terms_of_8_features_take_under_4_kb(tmp_path: Path) -> None:
+    rows = np.random.default_rng(0).normal(size=(400, 8))
+    table, model = tmp_path / "rows.npy", tmp_path / "model.banach"
+    np.save(table, np.c_[3 * rows, np.sin(2 * rows).sum(axis=1)])
+    flags = ["--terms=32", "--lambda=0.01", "--width=2", "--centres=data"]
+    run(BANACH, "fit", table, "-o", model, *flags)
+    run(BANACH, "export", model, "--format=c", "-o", tmp_path / "model.h")
+    assert "#define BANACH_TERMS 32\n" in (tmp_path / "model.h").read_text()
+    firmware = cross_compiled(tmp_path, "-mcpu=cortex-m0", "-mthumb")
+    code_and_constants, *in_ram = run("arm-none-eabi-size", firmware).split()[6:9]
+    assert int(code_and_constants) < 4096
+    assert in_ram == ["0", "0"]
+
+
+def test_texts_survive_and_two_models_share_a_file(
+    fit: Callable[[str], Fitted],
+) -> None:
+    fitted = fit("odd")
+    fitted.export("first.h", "--format=c", "--prefix=first")
+    other = fit("gaussian").export("other.h", "--format=c", "--prefix=other")
+    source = fitted.folder / "texts.c"
+    source.write_text(f"""#include "first.h"
+#include "{other}"
+#include <stdio.h>
+int main(int count, char **texts) {{
+    for (int at = 0; at < FIRST_INPUTS; at++) printf("%s|", first_input_name(at));
+    for (int at = 0; at < FIRST_CLASSES; at++) printf("%s|", first_label(at));
+    for (int at = 1; at < count; at++) printf("%d|", (int)first_category(1, texts[at]));
+    printf("%s", other_label(1));
+    return first_label(FIRST_CLASSES) != 0;
+}}
+""")
+    found = run(compiled(source), *ODD_CATEGORIES, "ab").split("|")
+    assert found == [*ODD_NAMES, *ODD_LABELS, "0", "1", "2", "-1", "7"]
