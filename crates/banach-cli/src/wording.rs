@@ -1,7 +1,7 @@
 //! Models and scores in plain words and in JSON.
 
 use banach_io::export::kernel_json;
-use banach_kernels::Kernel;
+use banach_kernels::{Form, Kernel};
 use banach_models::train::Scope;
 use banach_models::{Metrics, Model, Report, excerpt};
 use banach_optim::Status;
@@ -97,19 +97,28 @@ pub(crate) fn kernel_name(kernel: &Kernel) -> String {
 }
 
 pub(crate) fn width_of(kernel: &Kernel) -> Option<f64> {
-    kernel_json(kernel).get("width").and_then(Value::as_f64)
+    match kernel.form() {
+        Form::Radial { width, .. } => Some(width),
+        _ => None,
+    }
 }
 
 /// `0.5`, or `0.2 to 3`, or nothing for kernels without a width.
 pub(crate) fn width_range<'k>(kernels: impl Iterator<Item = &'k Kernel>) -> Option<String> {
-    let widths: Vec<f64> = kernels.filter_map(width_of).collect();
-    let [least, greatest] =
-        [f64::min, f64::max].map(|pick| widths.iter().copied().reduce(pick).map(number));
-    if least == greatest {
+    let (least, greatest) = span(kernels.filter_map(width_of))?;
+    let (least, greatest) = (number(least), number(greatest));
+    Some(if least == greatest {
         least
     } else {
-        Some(format!("{} to {}", least?, greatest?))
-    }
+        format!("{least} to {greatest}")
+    })
+}
+
+/// The least and the greatest, if there are any.
+pub(crate) fn span(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values
+        .map(|value| (value, value))
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
 
 /// The lines that `fit` and `inspect` share: what the model is, and how it was chosen.
@@ -169,9 +178,13 @@ pub(crate) fn overview(model: &Model, bytes: usize) -> String {
         report.penalty.name(),
         number(report.lambda),
     );
+    let epsilon = report
+        .epsilon
+        .map(|epsilon| format!(" (epsilon {})", number(epsilon)))
+        .unwrap_or_default();
     text += &line(
         "Objective",
-        format!("{loss} loss, {penalty} penalty, lambda {lambda}"),
+        format!("{loss} loss{epsilon}, {penalty} penalty, lambda {lambda}"),
     );
     text += &line("Certificate", certificate(report));
     if let Some(held) = report.held_out {
@@ -220,17 +233,12 @@ pub fn shortfall(report: &Report) -> Option<String> {
         Status::TimeLimit => "the fit reached its time limit",
         _ => "the fit was interrupted",
     };
-    Some(format!(
-        "{reason}, at a gap of {:.1e}; the model is the best so far",
-        report.certificate.gap()
-    ))
-}
-
-pub(crate) fn rows_of(metrics: &Metrics) -> usize {
-    match metrics {
-        Metrics::Classes(metrics) => metrics.rows,
-        Metrics::Values(metrics) => metrics.rows,
-    }
+    // The gap of a local search speaks of its weights, and not of how far the search got.
+    let gap = match report.scope {
+        Scope::ChosenCentres => String::new(),
+        _ => format!(", at a gap of {:.1e}", report.certificate.gap()),
+    };
+    Some(format!("{reason}{gap}; the model is the best so far"))
 }
 
 pub(crate) fn metrics_json(metrics: &Metrics) -> Map<String, Value> {
@@ -248,7 +256,7 @@ pub(crate) fn metrics_json(metrics: &Metrics) -> Map<String, Value> {
     };
     measures
         .into_iter()
-        .chain([("rows", json!(rows_of(metrics)))])
+        .chain([("rows", json!(metrics.rows()))])
         .map(|(key, value)| (key.into(), value))
         .collect()
 }

@@ -53,6 +53,14 @@ impl Metrics {
         }
     }
 
+    /// The rows scored.
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Classes(metrics) => metrics.rows,
+            Self::Values(metrics) => metrics.rows,
+        }
+    }
+
     /// `ranks` orders the rows for each output's ROC curve.
     pub(crate) fn new(scores: MatRef<'_, f64>, ranks: MatRef<'_, f64>, truth: &Truth) -> Self {
         match truth {

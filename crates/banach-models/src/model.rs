@@ -85,9 +85,22 @@ impl Model {
     /// f(x) for each row of a table, rows × outputs, on all cores.
     pub fn scores(&self, table: Table<'_>, warnings: &mut Warnings) -> Result<Mat<f64>> {
         let origin = table.origin.clone();
-        let scores = self
-            .expansion
-            .scores(&self.preprocessing.transform(table, warnings)?)?;
+        let (rows, at_once) = (table.len(), self.preprocessing.rows_at_once(&table));
+        let mut score = |table: Table<'_>| -> Result<Mat<f64>> {
+            let features = self.preprocessing.transform(table, warnings)?;
+            Ok(self.expansion.scores(&features)?)
+        };
+        let scores = if rows <= at_once {
+            score(table)?
+        } else {
+            let mut all = Mat::zeros(rows, self.expansion.outputs());
+            for start in (0..rows).step_by(at_once) {
+                let block: Vec<usize> = (start..rows.min(start + at_once)).collect();
+                let scores = score(table.select(&block))?;
+                all.subrows_mut(start, block.len()).copy_from(scores);
+            }
+            all
+        };
         match first_overflow(scores.as_ref()) {
             Some(row) => Err(Error::Data(format!("{}: {OVERFLOW}", origin.place(row)))),
             None => Ok(scores),

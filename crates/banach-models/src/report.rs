@@ -15,6 +15,8 @@ pub struct Report {
     pub rows: usize,
     /// The loss of the objective.
     pub loss: LossKind,
+    /// The half-width of that loss, if it is ε-insensitive.
+    pub epsilon: Option<f64>,
     /// Its penalty.
     pub penalty: Penalty,
     /// Its λ.
@@ -38,6 +40,7 @@ impl Report {
             scope,
             rows,
             loss,
+            epsilon: None,
             penalty,
             lambda,
             held_out: None,
@@ -54,6 +57,7 @@ impl Report {
             trained.lambda,
         );
         Self {
+            epsilon: (objective.0 == LossKind::EpsilonInsensitive).then(|| settings.epsilon()),
             held_out: trained.held_out,
             peak_ratio: trained.peak_ratio,
             ..Self::new(trained.certificate, trained.scope, rows, objective)

@@ -2,7 +2,7 @@ use crate::console::Console;
 use crate::failure::Outcome;
 use crate::options::{Session, Training, bytes, repeat_flags};
 use crate::watch::Watch;
-use crate::wording::{line, metrics_json, overview, rows_of, score_on, shortfall};
+use crate::wording::{line, metrics_json, overview, score_on, shortfall};
 use banach_io::export::report_json;
 use banach_io::model_file;
 use banach_models::train::Settings;
@@ -94,7 +94,7 @@ impl Fit {
         let score = |heading, metrics: &Metrics| {
             line(
                 heading,
-                score_on(&fitted.model, metrics.score(), rows_of(metrics)),
+                score_on(&fitted.model, metrics.score(), metrics.rows()),
             )
         };
         let mut text = overview(&fitted.model, bytes) + &score("Training", &fitted.train);

@@ -2,7 +2,7 @@ use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::options::{Session, Training};
 use crate::watch::Watch;
-use crate::wording::{bare_score, line, measure, metrics_json, number, rows_of, shortfall, table};
+use crate::wording::{bare_score, line, measure, metrics_json, number, shortfall, table};
 use banach_io::export::report_json;
 use banach_models::{Fitted, Metrics, Prepared};
 use serde_json::{Map, Value, json};
@@ -177,8 +177,8 @@ fn as_text(start: &Start, steps: &[Step], scored_on: &str) -> String {
     let model = &steps[0].fitted.model;
     let held_out = match (&steps[0].held_out, scored_on) {
         (None, _) => "too few to hold any out".into(),
-        (Some(metrics), "split") => format!("{} more held out at random", rows_of(metrics)),
-        (Some(metrics), file) => format!("{} held out in the {file} file", rows_of(metrics)),
+        (Some(metrics), "split") => format!("{} more held out at random", metrics.rows()),
+        (Some(metrics), file) => format!("{} held out in the {file} file", metrics.rows()),
     };
     let mut text = line(
         "Rows",

@@ -1,7 +1,7 @@
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::options::LabelledOptions;
-use crate::wording::{metrics_json, number, percent, rows_of, table};
+use crate::wording::{metrics_json, number, percent, table};
 use banach_io::model_file;
 use banach_models::{Metrics, excerpt};
 use serde_json::json;
@@ -55,7 +55,7 @@ impl Score {
                 ("R²", optional(m.r2)),
             ],
         };
-        let rows = [("Rows", rows_of(&metrics).to_string())]
+        let rows = [("Rows", metrics.rows().to_string())]
             .into_iter()
             .chain(measures);
         let mut text = table(

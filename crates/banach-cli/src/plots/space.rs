@@ -2,7 +2,7 @@
 
 use super::shown_rows;
 use crate::failure::Outcome;
-use crate::wording::{number, width_of};
+use crate::wording::{number, span, width_of};
 use banach_kernels::{Kernel, Rows};
 use banach_models::{Error, Examples, Model, Truth, excerpt};
 use banach_plot::{Cells, Colour, Marker, Plot, Series};
@@ -61,14 +61,8 @@ fn range(model: &Model, examples: Option<&Examples<'_>>, feature: usize) -> (f64
     let rows = examples
         .map_or(expansion.centres(), Examples::rows)
         .to_dense();
-    let values = || {
-        rows.values()
-            .iter()
-            .skip(feature)
-            .step_by(rows.features())
-            .copied()
-    };
-    let [low, high] = [f64::min, f64::max].map(|pick| values().reduce(pick).unwrap_or(0.0));
+    let values = rows.values().iter().skip(feature).step_by(rows.features());
+    let (low, high) = span(values.copied()).unwrap_or_default();
     let stretch = expansion
         .feature_scales()
         .map_or(1.0, |scales| scales[feature]);
@@ -249,23 +243,16 @@ impl<'a> Scene<'a> {
             }
         } else {
             let scores = self.scores.col(output);
-            // Colours span the targets, so that a peak where there are no rows washes nothing out.
-            let targets: Vec<f64> = self
+            // Colours stay within the targets, so that a peak where there are no rows washes nothing out.
+            let targets = self
                 .rows(None)
-                .iter()
-                .map(|(row, _)| self.target(*row, output))
-                .collect();
-            let span = |pick: fn(f64, f64) -> f64| {
-                targets
-                    .iter()
-                    .copied()
-                    .reduce(pick)
-                    .or(scores.iter().copied().reduce(pick))
-            };
-            let (low, high) = (span(f64::min).unwrap_or(0.0), span(f64::max).unwrap_or(0.0));
-            let centred: Vec<f64> = scores
-                .iter()
-                .map(|score| score.max(low).min(high) - f64::midpoint(low, high))
+                .into_iter()
+                .map(|(row, _)| self.target(row, output));
+            let (least, most) = span(targets).unwrap_or((f64::MIN, f64::MAX));
+            let shown = || scores.iter().map(|score| score.clamp(least, most));
+            let (low, high) = span(shown()).unwrap_or_default();
+            let centred: Vec<f64> = shown()
+                .map(|score| score - f64::midpoint(low, high))
                 .collect();
             let name = excerpt(&self.model.schema().targets[output]);
             plot = plot.title(format!(

@@ -2,6 +2,7 @@
 
 use super::{by_weight, shown_rows};
 use crate::failure::Outcome;
+use crate::wording::span;
 use banach_models::{Error, Examples, Metrics, Model, Truth, excerpt};
 use banach_plot::{Cells, Colour, Plot, Series};
 
@@ -25,19 +26,13 @@ pub(super) fn against_truth(model: &Model, examples: &Examples<'_>) -> Outcome<V
     let plot = |(output, name): (usize, &String)| {
         let points = shown_rows(scores.nrows())
             .map(|row| (values[row * scores.ncols() + output], scores[(row, output)]));
-        let ends = [f64::min, f64::max].map(|pick| {
-            points
-                .clone()
-                .map(|point| point.0)
-                .reduce(pick)
-                .unwrap_or(0.0)
-        });
+        let (low, high) = span(points.clone().map(|point| point.0)).unwrap_or_default();
         Plot::new()
             .x_label(format!("true {}", excerpt(name)))
             .y_label(format!("predicted {}", excerpt(name)))
             .series(Series::scatter(points).radius(2.2))
             .series(
-                Series::line(ends.map(|end| (end, end)))
+                Series::line([(low, low), (high, high)])
                     .dashed()
                     .colour(Colour(90, 90, 90)),
             )

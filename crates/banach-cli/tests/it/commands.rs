@@ -225,7 +225,7 @@ fn labels_stay_text_in_predictions_and_pictures() {
     );
     folder.run("plot m odd.csv -o m.svg");
     let svg = folder.text("m.svg");
-    assert!(svg.contains("&lt;x&gt;&amp;") && svg.matches("</svg>").count() == 1);
+    assert!(svg.contains("&lt;x&gt;&amp;") && svg.contains("&lt;/svg&gt;"));
 }
 
 #[test]

@@ -59,6 +59,9 @@ impl Formula {
         let expansion = model.expansion();
         let (shifts, factors) = affine_map(model);
         let radial = expansion.kernels().iter().any(Kernel::is_radial);
+        if radial && !expansion.kernels().iter().all(Kernel::is_radial) {
+            return Err("the model mixes kernels of distances and of inner products".into());
+        }
         let mut groups = match expansion
             .kernels()
             .iter()

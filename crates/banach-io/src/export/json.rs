@@ -46,6 +46,7 @@ pub fn report_json(model: &Model) -> Map<String, Value> {
         ("features", json!(expansion.features())),
         ("terms", json!(expansion.terms())),
         ("loss", json!(report.loss.name())),
+        ("epsilon", json!(report.epsilon)),
         ("penalty", json!(report.penalty.name())),
         ("lambda", json!(report.lambda)),
         ("status", json!(report.certificate.status.name())),

@@ -58,6 +58,7 @@ struct Function<'a> {
 struct Fit<'a> {
     rows: u64,
     loss: &'a str,
+    epsilon: Option<f64>,
     penalty: &'a str,
     lambda: f64,
     status: &'a str,
@@ -108,7 +109,7 @@ pub(super) fn decode(bytes: &[u8]) -> Decoded<Model> {
 /// The most bytes that a body takes with no terms, and that each term adds.
 pub(super) fn size_bound(preprocessing: &Preprocessing, settings: &Settings) -> (usize, usize) {
     /// [`Fit`] with every option present and the longest names, and the sharpness.
-    const FIT_BYTES: usize = 170;
+    const FIT_BYTES: usize = 180;
     /// A kind's name and parameters.
     const KIND_BYTES: usize = 48;
     let (features, outputs) = (
@@ -284,6 +285,9 @@ impl Function<'_> {
 
 fn build_kernel(name: &str, parameters: &[f64], width: f64) -> Decoded<Kernel> {
     let form = match (name, parameters, banach_kernels::Family::named(name)) {
+        ("polynomial", &[degree, _], _) if f64::from(degree as u32) != degree => {
+            return Err("a polynomial's degree is not a whole number".into());
+        }
         ("linear", [], _) => Form::Linear,
         ("polynomial", &[degree, offset], _) => Form::Polynomial {
             degree: degree as u32,
@@ -306,6 +310,7 @@ impl Fit<'_> {
         Self {
             rows: report.rows as u64,
             loss: report.loss.name(),
+            epsilon: report.epsilon,
             penalty: report.penalty.name(),
             lambda: report.lambda,
             status: report.certificate.status.name(),
@@ -336,7 +341,7 @@ impl Fit<'_> {
             self.rows as usize,
             objective,
         );
-        report.peak_ratio = self.peak_ratio;
+        (report.epsilon, report.peak_ratio) = (self.epsilon, self.peak_ratio);
         Ok(match self.held_out {
             Some((score, constant, rows)) => report.with_held_out(score, constant, rows as usize),
             None => report,

@@ -105,15 +105,21 @@ impl Chunks {
         &mut self,
         parse: impl Fn(Chunk) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
-        let mut chunks = Vec::new();
-        while chunks.len() < CHUNKS_PER_THREAD * rayon::current_num_threads() {
-            let Some(chunk) = self.next(CHUNK_BYTES)? else {
-                break;
-            };
-            chunks.push(chunk);
-        }
-        let parsed: Vec<_> = chunks.into_par_iter().with_max_len(1).map(parse).collect();
-        parsed.into_iter().collect()
+        let mut failed = false;
+        let pieces = std::iter::from_fn(|| {
+            let piece = (!failed).then(|| self.next(CHUNK_BYTES))?;
+            failed = piece.is_err();
+            piece.transpose()
+        });
+        // Whichever thread is free reads the next piece, while the others parse.
+        let mut parsed: Vec<_> = pieces
+            .take(CHUNKS_PER_THREAD * rayon::current_num_threads())
+            .enumerate()
+            .par_bridge()
+            .map(|(order, piece)| (order, piece.and_then(&parse)))
+            .collect();
+        parsed.sort_unstable_by_key(|(order, _)| *order);
+        parsed.into_iter().map(|(_, outcome)| outcome).collect()
     }
 
     fn fill(&mut self, size: usize) -> Result<()> {

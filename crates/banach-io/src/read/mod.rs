@@ -179,13 +179,18 @@ impl Opened {
         let file = &self.shape.file;
         let mut rows = Batch::new(&self.shape);
         rows.reserve(self.shape.declared_values, file)?;
-        loop {
-            match &self.batches.next(warnings)?[..] {
-                [] if rows.len() == 0 => return Err(no_rows(file)),
-                [] => return Ok(rows),
-                parts => parts.iter().try_for_each(|part| rows.append(part, file))?,
-            }
+        let mut parts = self.batches.next(warnings)?;
+        while !parts.is_empty() {
+            let (appended, next) = rayon::join(
+                || parts.iter().try_for_each(|part| rows.append(part, file)),
+                || self.batches.next(warnings),
+            );
+            parts = appended.and(next)?;
         }
+        if rows.len() == 0 {
+            return Err(no_rows(file));
+        }
+        Ok(rows)
     }
 }
 
@@ -204,7 +209,10 @@ fn open(mut source: Source, request: &Request<'_>, warnings: &mut Warnings) -> R
         head if head.starts_with(crate::model_file::MAGIC) => {
             "this is a model, where data was expected"
         }
-        _ => "this is not delimited text, LIBSVM, IDX or NumPy data",
+        _ => {
+            "this is not delimited text, LIBSVM, IDX or NumPy data: it holds zero bytes, which text \
+             does only in UTF-16; for that, pass --encoding utf-16le"
+        }
     };
     Err(Error::in_file(source.name, cause))
 }

@@ -30,12 +30,8 @@ fn open(source: Source, request: &Request<'_>, _: &mut Warnings) -> Result<Opene
     let header =
         header.ok_or_else(|| fault("the NumPy header is damaged, or of a version after 3"))?;
     // A plain array's header has one dict and one tuple. Deep nesting would overwhelm the parser.
-    if header[start..]
-        .iter()
-        .filter(|byte| b"{[(".contains(byte))
-        .count()
-        > 2
-    {
+    let brackets = header[start..].iter().filter(|byte| b"{[(".contains(byte));
+    if brackets.count() > 2 || memchr::memmem::find(header, b"'|O'").is_some() {
         return Err(fault(NOT_PLAIN));
     }
     let parsed =

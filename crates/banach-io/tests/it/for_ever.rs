@@ -2,43 +2,56 @@
 
 use crate::{assert_close, scores};
 use banach_io::model_file;
+use faer::MatRef;
+use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 pub const ROWS: &str = include_str!("../version-1/rows.csv");
 
-pub fn models() -> impl Iterator<Item = PathBuf> {
-    let folder =
-        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1")).unwrap();
-    let mut paths: Vec<PathBuf> = folder.map(|entry| entry.unwrap().path()).collect();
+pub fn models() -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/version-1");
+    let mut paths: Vec<PathBuf> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|end| end == "banach"))
+        .collect();
     paths.sort();
-    paths.into_iter().filter(|path| {
-        path.extension()
-            .is_some_and(|extension| extension == "banach")
-    })
+    paths
+}
+
+fn list(numbers: &Value) -> Vec<f64> {
+    serde_json::from_value(numbers.clone()).unwrap()
 }
 
 #[test]
 fn version_1_files_predict_as_they_did() {
-    let expected: serde_json::Value =
-        serde_json::from_str(include_str!("../version-1/expected.json")).unwrap();
-    assert_eq!(models().count(), expected.as_object().unwrap().len());
+    let all: Value = serde_json::from_str(include_str!("../version-1/expected.json")).unwrap();
+    assert_eq!((models().len(), all.as_object().unwrap().len()), (13, 13));
     for path in models() {
-        let expected = &expected[path.file_stem().unwrap().to_str().unwrap()];
+        let expected = &all[path.file_stem().unwrap().to_str().unwrap()];
         let model = model_file::load(&path).unwrap();
         let report = banach_io::export::report_json(&model);
-        for key in [
-            "terms",
-            "classes",
-            "status",
-            "certified_over",
-            "loss",
-            "penalty",
-            "objective",
-        ] {
-            assert_eq!(report[key], expected[key], "{key} of {}", path.display());
+        for (key, value) in expected["report"].as_object().unwrap() {
+            assert_eq!(report[key], *value, "{key} of {}", path.display());
         }
-        let rows = expected["rows"].as_str().unwrap_or(ROWS);
-        let due: Vec<f64> = serde_json::from_value(expected["scores"].clone()).unwrap();
-        assert_close(&scores(&model, rows).unwrap(), &due, 1e-9);
+        let found = scores(&model, expected["rows"].as_str().unwrap_or(ROWS)).unwrap();
+        assert_close(&found, &list(&expected["scores"]), 1e-9);
+        if model.classes().is_some() {
+            let outputs = model.schema().outputs();
+            let first = MatRef::from_row_major_slice(&found[..outputs], 1, outputs);
+            let chances = model.probabilities(first).unwrap();
+            let chances: Vec<f64> = chances.row(0).iter().copied().collect();
+            assert_close(&chances, &list(&expected["first_probabilities"]), 1e-9);
+        }
+    }
+}
+
+/// While this release writes version 1, every byte of its writer is pinned too.
+#[test]
+fn version_1_files_are_written_as_they_were() {
+    assert_eq!(model_file::VERSION, 1);
+    for path in models() {
+        let again = model_file::to_bytes(&model_file::load(&path).unwrap());
+        assert!(again == std::fs::read(&path).unwrap(), "{}", path.display());
     }
 }

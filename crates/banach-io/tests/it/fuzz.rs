@@ -140,6 +140,7 @@ fn delimited_files() {
 #[test]
 fn model_files() {
     let files: Vec<Vec<u8>> = for_ever::models()
+        .iter()
         .map(|path| std::fs::read(path).unwrap())
         .collect();
     let bodies: Vec<Vec<u8>> = files

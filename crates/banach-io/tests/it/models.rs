@@ -171,6 +171,18 @@ fn wide_sparse_rows_stay_sparse_and_give_the_dense_model() {
 }
 
 #[test]
+fn sparse_rows_that_centring_fills_in_are_scored_a_block_at_a_time() {
+    let rows = SVM.replace(" 2:", " 20000:");
+    let model = fit(&rows);
+    let once = scores(&model, rows.clone()).unwrap();
+    assert_close(
+        &scores(&model, rows.repeat(80)).unwrap(),
+        &once.repeat(80),
+        1e-9,
+    );
+}
+
+#[test]
 fn borrowed_rows_that_need_no_scaling_are_not_copied() {
     let model = fit("x,y\n-1,a\n0.5,b\n1,b\n");
     let values = [0.25, 0.5];

@@ -116,6 +116,57 @@ fn faults_are_named_by_line_and_column() {
 }
 
 #[test]
+fn numbers_are_read_to_the_last_bit_with_or_without_a_csv_parser() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    let draws = std::iter::repeat_with(|| f64::from_bits(rng.u64(..)));
+    let values: Vec<f64> = draws.filter(|x| x.is_finite()).take(3000).collect();
+    let row = |x: &[f64]| format!("{:e},\"{:?}\", {:+E},\"a\"\r\n", x[0], x[1], x[2]);
+    let plain: String = values.chunks(3).map(row).collect();
+    for text in [plain.replace("\"a\"", "\"a,\"\"b\""), plain] {
+        assert_eq!(numbers(&read(text).unwrap()), values);
+    }
+}
+
+#[test]
+fn doubtful_readings_are_warned_of() {
+    let limits: String = (0..30)
+        .map(|row| {
+            format!(
+                "{},{}\n",
+                if row % 3 == 0 {
+                    row.to_string()
+                } else {
+                    "<1".into()
+                },
+                row % 2
+            )
+        })
+        .collect();
+    for (text, warning) in [
+        ("a;b\n1.250;x\n980;y\n", "`1.250` for a decimal mark"),
+        ("2023,2024,kind\n1,2,a\n3,1,b\n2,2,a\n", "--header yes"),
+        ("k,x,y\na,1,0.5\nb,2,1\nTotal,3,1.5\n", "line 4: `Total`"),
+        (&format!("x,y\n{limits}"), "cells such as `<1`"),
+        (CSV, ""),
+    ] {
+        let warnings = &mut Warnings::default();
+        let dataset = open(text, &ReadOptions::default()).unwrap().read(warnings);
+        Estimator::default()
+            .prepare(dataset.unwrap(), warnings)
+            .unwrap();
+        let said = warnings.take().concat();
+        assert!(
+            said.contains(warning) && said.is_empty() == warning.is_empty(),
+            "{text}: {said}"
+        );
+    }
+    let (nameless, warnings) = (fit(SVM), &mut Warnings::default());
+    let file = open(CSV, &ReadOptions::default()).unwrap();
+    file.stream_for(nameless.schema(), warnings).unwrap();
+    assert!(warnings.take().concat().contains("by position"));
+}
+
+#[test]
 fn another_encoding_is_refused_until_it_is_named() {
     let latin = b"x,\xe9tat\n1,us\xe9\n2,neuf\n3,us\xe9\n";
     assert_names(read(latin), &["line 1", "--encoding"]);

@@ -105,6 +105,7 @@ impl Estimator {
         let mut dataset = dataset.usable(self.missing, warnings)?;
         let classes = task::classes(&dataset, self.task, warnings)?;
         self.settings.check(classes.is_some())?;
+        suspects::warn_of_totals(&dataset.table, warnings);
         suspects::handle_row_ids(&mut dataset.table, warnings);
 
         let (weights, groups) = (dataset.weights.take(), dataset.groups.take());
@@ -123,7 +124,7 @@ impl Estimator {
         )?;
         let schema = preprocessing.schema();
         for (&input, labels) in &schema.categories {
-            suspects::warn_of_case(&schema.input_name(input), labels, warnings);
+            suspects::warn_of_labels(&schema.input_name(input), labels, warnings);
         }
 
         let mut samples =

@@ -1,7 +1,7 @@
 //! Columns that are probably not what the user meant to learn from.
 
 use crate::error::{Warnings, column_phrase, excerpt};
-use crate::table::{Labels, Table};
+use crate::table::{Labels, Table, number, same_name};
 
 /// Fewer rows than this can all differ by chance.
 const FEWEST_ROWS: usize = 10;
@@ -75,7 +75,37 @@ fn is_id(sorted: &[f64], name: &str) -> bool {
         || words.any(|word| id_words.contains(&word.to_lowercase().as_str()))
 }
 
-pub(super) fn warn_of_case(column: &str, labels: &Labels, warnings: &mut Warnings) {
+/// Warns if the last row is a spreadsheet's summary of the others.
+pub(super) fn warn_of_totals(table: &Table<'_>, warnings: &mut Warnings) {
+    const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
+    let last = table.len().saturating_sub(1);
+    for text in table.texts.values() {
+        if let Some(cell) = text.get(last)
+            && SUMMARIES.iter().any(|word| same_name(word, cell))
+            && (0..last).all(|row| text.code(row) != text.code(last))
+        {
+            warnings.push(format!(
+                "{}: `{cell}` looks like a summary of the other rows; if it is, delete the row",
+                table.origin.place(last)
+            ));
+        }
+    }
+}
+
+/// Warns of categories or classes that look like slips.
+pub(super) fn warn_of_labels(column: &str, labels: &Labels, warnings: &mut Warnings) {
+    let (numbers, words): (Vec<_>, Vec<_>) = labels
+        .names()
+        .iter()
+        .partition(|label| number(label).is_some());
+    if let Some(word) = words.first().filter(|_| numbers.len() >= FEWEST_ROWS) {
+        warnings.push(format!(
+            "{} has {} different numbers, but is read as text because of cells such as `{}`",
+            column_phrase(column),
+            numbers.len(),
+            excerpt(word),
+        ));
+    }
     if let Some((first, second)) = labels.near_duplicates() {
         warnings.push(format!(
             "{}: `{}` and `{}` differ only in letter case or encoding, and count as different",

@@ -65,7 +65,7 @@ pub(super) fn classes(
             names.len()
         ))),
         _ => {
-            super::suspects::warn_of_case(&target.name, &labels, warnings);
+            super::suspects::warn_of_labels(&target.name, &labels, warnings);
             Ok(Some(labels))
         }
     }

@@ -80,6 +80,19 @@ impl Preprocessing {
         Ok(())
     }
 
+    /// How many of a table's rows to transform at a time. Centring fills in sparse rows and
+    /// categories, so a small table can have more features than memory holds.
+    pub(crate) fn rows_at_once(&self, table: &Table<'_>) -> usize {
+        const CELLS: usize = 1 << 22;
+        let features = self.schema.features();
+        let grows = table.numbers.is_sparse() || features > table.columns();
+        if grows && !self.keeps_zeros() {
+            (CELLS / features).max(1)
+        } else {
+            usize::MAX
+        }
+    }
+
     fn stays_sparse(&self, rows: usize, stored: usize) -> bool {
         self.keeps_zeros() && prefers_sparse(rows, self.schema.features(), stored)
     }

@@ -178,7 +178,12 @@ impl Settings {
     pub fn build_loss(&self) -> Box<dyn Loss + Send> {
         self.loss
             .unwrap_or(LossKind::Square)
-            .build(self.epsilon.unwrap_or(0.1))
+            .build(self.epsilon())
+    }
+
+    /// The half-width of the ε-insensitive loss.
+    pub(crate) fn epsilon(&self) -> f64 {
+        self.epsilon.unwrap_or(0.1)
     }
 
     /// The solvers' stopping rule.

@@ -58,6 +58,12 @@ pub(super) fn locate(
             "{file}: took line {line} for a header; pass --header no if it is a row of data"
         ));
     }
+    if guessed && header.is_none() && sample.may_be_header(first_row) {
+        let line = records[first_row].line;
+        warnings.push(format!(
+            "{file}: took line {line} for a row of data; pass --header yes if it names the columns"
+        ));
+    }
     let mut width = names.as_ref().map_or_else(|| usual_width(data), Vec::len);
     let unnamed = |column: usize| names.as_ref().is_none_or(|names| names[column].is_empty());
     while width > 1 && unnamed(width - 1) && data.iter().all(|row| row.cell(width - 1).is_empty()) {
@@ -97,7 +103,7 @@ struct Sample<'a> {
     expected: Vec<&'a String>,
     schema: Option<&'a Schema>,
     width: usize,
-    /// The columns that are mostly numbers, and the rest.
+    /// The columns that are mostly numbers, and the rest, less those that are empty.
     numeric: Vec<usize>,
     textual: Vec<usize>,
 }
@@ -119,7 +125,9 @@ impl<'a> Sample<'a> {
         // The later half is the least likely to hold anything but data.
         let body = &records[records.len() / 2..];
         let width = usual_width(body);
-        let (numeric, textual) = (0..width).partition(|&column| mostly_numbers(body, column));
+        let (numeric, textual) = (0..width)
+            .filter(|&column| body.iter().any(|row| !row.cell(column).is_empty()))
+            .partition(|&column| mostly_numbers(body, column));
         Self {
             records,
             expected,
@@ -128,6 +136,11 @@ impl<'a> Sample<'a> {
             numeric,
             textual,
         }
+    }
+
+    /// The columns that hold anything.
+    fn used(&self) -> usize {
+        self.numeric.len() + self.textual.len()
     }
 
     fn count(&self, record: &Record, test: fn(&str) -> bool) -> usize {
@@ -156,7 +169,7 @@ impl<'a> Sample<'a> {
         let solid = |record: &Record| {
             let numbers = self.count(record, is_number);
             if self.numeric.is_empty() {
-                return record.cells.len() == self.width && 2 * record.filled() > self.width;
+                return record.cells.len() == self.width && 2 * record.filled() > self.used();
             }
             record.cells.len() >= self.width
                 && numbers > self.count(record, is_word)
@@ -172,7 +185,7 @@ impl<'a> Sample<'a> {
             let numbers = self.count(record, is_number);
             !record.cell(0).starts_with('#')
                 && (numbers > self.count(record, is_word)
-                    || (record.cells.len() >= self.width && 2 * record.filled() > self.width))
+                    || (record.cells.len() >= self.width && 2 * record.filled() > self.used()))
         };
         solid
             - self.records[..solid]
@@ -190,7 +203,7 @@ impl<'a> Sample<'a> {
         let plausible = |&row: &usize| {
             let record = &self.records[row];
             let words = self.count(record, is_word);
-            let spans = record.cells.len() + 1 >= self.width && 2 * record.filled() >= self.width;
+            let spans = record.cells.len() + 1 >= self.width && 2 * record.filled() >= self.used();
             let wordy = words > 0 && words >= self.count(record, is_number);
             self.matches(record) > 0 || (spans && wordy && !self.has_category(row))
         };
@@ -222,6 +235,16 @@ impl<'a> Sample<'a> {
             let mut below = self.records[row + 1..].iter();
             !is_missing(cell) && below.any(|below| below.cell(column) == cell && !is_header(below))
         })
+    }
+
+    /// Whether a row is like `2023,2024,label`: whole numbers, and text that no other row has in a
+    /// column whose other cells recur.
+    fn may_be_header(&self, row: usize) -> bool {
+        let is_whole = |&column: &usize| self.records[row].cell(column).parse::<u32>().is_ok();
+        row + 1 < self.records.len()
+            && self.numeric.iter().all(is_whole)
+            && !self.has_category(row)
+            && self.has_category(row + 1)
     }
 
     /// Whether a row that looks like data is a header: of an all-text table, of numbered columns
@@ -267,7 +290,7 @@ impl<'a> Sample<'a> {
             (values.len() >= 3 && from_zero) || (rising && values.len() < self.width)
         };
         let below = &self.records[row + 1..];
-        let plain_row = |above: &Record| 2 * above.filled() <= self.width;
+        let plain_row = |above: &Record| 2 * above.filled() <= self.used();
         self.records[..row].iter().all(plain_row)
             && counts_up(record)
             && !below.iter().any(counts_up)

@@ -53,6 +53,15 @@ fn open(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Resul
     });
     chunks.respect_quotes(separator);
 
+    if top.names.is_some()
+        && request.schema.is_some_and(|schema| schema.names.is_empty())
+        && request.wants != Wants::Targets
+    {
+        warnings.push(format!(
+            "{file}: the model's training file had no header, so columns are taken by position"
+        ));
+    }
+
     let blank: Vec<usize> = (top.names.iter().flatten().enumerate())
         .filter(|(column, name)| {
             name.is_empty() && data.iter().all(|row| row.cell(*column).is_empty())
@@ -75,6 +84,17 @@ fn open(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Resul
             Decimal::detect(data.iter().flat_map(numeric))
         }
     };
+    let mut numeric = data.iter().flat_map(|row| numeric_cells(row, &kinds));
+    if decimal == Decimal::Unknown
+        && separator == b';'
+        && let Some(cell) = numeric.find(|cell| cell.contains('.') && number::is_number(cell))
+    {
+        warnings.push(format!(
+            "{file}: took the point in `{cell}` for a decimal mark; if it groups thousands, pass \
+             --decimal comma"
+        ));
+    }
+    drop(numeric);
     let (mut shape, slots) = plan.lay_out(|column| kinds[column] != Kind::Number);
     shape.has_lines = true;
     let columns = slots.into_iter().zip(kinds).collect();

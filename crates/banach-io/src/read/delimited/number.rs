@@ -56,7 +56,11 @@ impl Decimal {
             Self::Comma => (',', '.'),
             Self::Unknown => ('.', ' '),
         };
-        let (sign, cell) = match cell.strip_prefix(['-', '−']) {
+        // Accounts write a negative amount as (12) or 12-.
+        let negative = (cell.strip_prefix(['-', '−']))
+            .or_else(|| cell.strip_prefix('(')?.strip_suffix(')'))
+            .or_else(|| cell.strip_suffix('-'));
+        let (sign, cell) = match negative {
             Some(rest) => (-1.0, rest),
             None => (1.0, cell.strip_prefix('+').unwrap_or(cell)),
         };
@@ -118,6 +122,11 @@ mod tests {
             (Point, "−2", Some(-2.0)),
             (Point, "12.5%", Some(0.125)),
             (Point, "-$1,200", Some(-1200.0)),
+            (Point, "($1,200.50)", Some(-1200.5)),
+            (Comma, "2,5-", Some(-2.5)),
+            (Point, "(-2)", None),
+            (Point, "(kg)", None),
+            (Point, "-", None),
             (Point, "1,5", None),
             (Point, "inf", None),
             (Point, "1e999", None),

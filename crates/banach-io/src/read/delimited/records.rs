@@ -127,6 +127,16 @@ fn tidy(cell: &str) -> &str {
         .map_or(trimmed, str::trim)
 }
 
+/// The cell between two separators, unless its quotes take a CSV parser to read.
+#[inline]
+pub(super) fn plain_cell(cell: &str) -> Option<&str> {
+    let unquoted = cell
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    let inner = unquoted.unwrap_or(cell);
+    (!inner.as_bytes().contains(&b'"')).then(|| tidy(inner))
+}
+
 /// Lets the CSV parser, which knows one separator, split at tabs as well as spaces.
 pub(super) fn unify_whitespace(bytes: &mut [u8], separator: u8) {
     if separator == WHITESPACE {

@@ -1,10 +1,10 @@
 //! Parses rows of a known dialect.
 
 use super::number::{Decimal, is_missing, is_number};
-use super::records::{Records, unify_whitespace};
+use super::records::{Records, plain_cell, unify_whitespace};
 use crate::error::{Error, Result};
 use crate::read::batch::{Batch, Shape};
-use crate::read::chunks::Chunk;
+use crate::read::chunks::{Chunk, count_lines};
 use crate::read::plan::{Plan, Slot};
 use banach_models::table::{TextColumn, Values};
 use banach_models::{column_phrase, excerpt};
@@ -35,8 +35,66 @@ type Fault = &'static str;
 impl RowParser {
     pub fn parse(&self, mut chunk: Chunk) -> Result<Batch> {
         unify_whitespace(&mut chunk.bytes, self.separator);
+        let text = chunk.text(&self.shape.file)?;
+        match self.parse_plain(text, chunk.first_line) {
+            Some(batch) => Ok(batch),
+            None => self.parse_any(text, chunk.first_line),
+        }
+    }
+
+    /// The usual case in one pass, with numbers read where they lie. It gives up at anything else,
+    /// faults included: a row of another width or of empty cells, or quotes that hide something.
+    fn parse_plain(&self, mut text: &str, first_line: usize) -> Option<Batch> {
+        if !b",;\t|".contains(&self.separator) {
+            return None;
+        }
+        let mut batch = Batch::new(&self.shape);
+        let lines = count_lines(text.as_bytes()) + 1;
+        // A cell takes at least its separator.
+        let cells = lines.saturating_mul(self.shape.numbers.unwrap_or(0));
+        batch.values.reserve(cells.min(text.len()));
+        for line in first_line.. {
+            let end = memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len());
+            let row = text[..end].trim_end_matches('\r');
+            if !row.is_empty() {
+                self.plain_row(row, &mut batch)?;
+                batch.end_row(line);
+            }
+            let Some(rest) = text.get(end + 1..) else {
+                break;
+            };
+            text = rest;
+        }
+        Some(batch)
+    }
+
+    #[inline]
+    fn plain_row(&self, row: &str, batch: &mut Batch) -> Option<()> {
+        let start = self.begin_row(batch);
+        let (mut at, mut is_blank) = (0, true);
+        for &(slot, kind) in &self.columns {
+            let rest = row.as_bytes().get(at..)?;
+            if let Slot::Number(index) = slot
+                && self.decimal != Decimal::Comma
+                && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(rest)
+                && value.is_finite()
+                && rest.get(length).is_none_or(|&next| next == self.separator)
+            {
+                batch.values[start + index] = value;
+                (at, is_blank) = (at + length + 1, false);
+                continue;
+            }
+            let length = memchr::memchr(self.separator, rest).unwrap_or(rest.len());
+            let cell = plain_cell(&row[at..at + length])?;
+            self.store(batch, start, (slot, kind), cell).ok()?;
+            (at, is_blank) = (at + length + 1, is_blank && cell.is_empty());
+        }
+        (at > row.len() && !is_blank).then_some(())
+    }
+
+    fn parse_any(&self, text: &str, first_line: usize) -> Result<Batch> {
         let file = &self.shape.file;
-        let mut records = Records::new(chunk.text(file)?, self.separator, chunk.first_line);
+        let mut records = Records::new(text, self.separator, first_line);
         let mut batch = Batch::new(&self.shape);
         let width = self.columns.len();
         while records.advance() {
@@ -45,45 +103,51 @@ impl RowParser {
                 || (found > width && records.cells().skip(width).any(|cell| !cell.is_empty()))
             {
                 // A comment, or the end of a code fence.
-                if records
-                    .cells()
-                    .next()
-                    .is_some_and(|cell| ["#", "```"].contains(&cell) || cell.starts_with("# "))
-                {
+                let is_remark = |cell: &str| ["#", "```"].contains(&cell) || cell.starts_with("# ");
+                if records.cells().next().is_some_and(is_remark) {
                     continue;
                 }
                 let cause = format!("the row has {found} cells, but the table has {width} columns");
                 return Err(Error::at_line(file, records.line, cause));
             }
-            let start = batch.values.len();
-            batch
-                .values
-                .resize(start + self.shape.numbers.unwrap_or(0), 0.0);
-            for (column, (cell, &(slot, kind))) in records.cells().zip(&self.columns).enumerate() {
-                let stored = match slot {
-                    Slot::Nowhere => Ok(()),
-                    Slot::Number(index) => self
-                        .number(cell)
-                        .map(|value| batch.values[start + index] = value),
-                    Slot::Side(side) => match &mut batch.sides[side] {
-                        Values::Numbers(numbers) => {
-                            self.number(cell).map(|value| numbers.push(value))
-                        }
-                        Values::Text(text) => self.push_text(text, cell, kind),
-                    },
-                };
-                if let Err(fault) = stored {
+            let start = self.begin_row(&mut batch);
+            for (column, (cell, &part)) in records.cells().zip(&self.columns).enumerate() {
+                if let Err(fault) = self.store(&mut batch, start, part, cell) {
                     let (name, cell) = (column_phrase(&self.plan.name(column)), excerpt(cell));
-                    return Err(Error::at_line(
-                        file,
-                        records.line,
-                        format!("`{cell}` in {name} {fault}"),
-                    ));
+                    let cause = format!("`{cell}` in {name} {fault}");
+                    return Err(Error::at_line(file, records.line, cause));
                 }
             }
             batch.end_row(records.line);
         }
         Ok(batch)
+    }
+
+    /// Makes room for a row's numbers, and returns where they start.
+    fn begin_row(&self, batch: &mut Batch) -> usize {
+        let start = batch.values.len();
+        let end = start + self.shape.numbers.unwrap_or(0);
+        batch.values.resize(end, 0.0);
+        start
+    }
+
+    #[inline]
+    fn store(
+        &self,
+        batch: &mut Batch,
+        start: usize,
+        (slot, kind): (Slot, Kind),
+        cell: &str,
+    ) -> std::result::Result<(), Fault> {
+        match slot {
+            Slot::Nowhere => {}
+            Slot::Number(index) => batch.values[start + index] = self.number(cell)?,
+            Slot::Side(side) => match &mut batch.sides[side] {
+                Values::Numbers(numbers) => numbers.push(self.number(cell)?),
+                Values::Text(text) => self.push_text(text, cell, kind)?,
+            },
+        }
+        Ok(())
     }
 
     #[inline]
