@@ -66,9 +66,7 @@ CASES = {
 def run(*words: object, stdin: str | None = None) -> str:
     """The standard output of a program that must succeed."""
     command = [str(word) for word in words]
-    done = subprocess.run(
-        command, input=stdin, capture_output=True, encoding="utf-8", check=False
-    )
+    done = subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", check=False)
     assert done.returncode == 0, f"{command}: {done.stdout}{done.stderr}"
     return done.stdout
 

@@ -29,9 +29,7 @@ def kernel(described: dict[str, Any], x: Array, z: Array) -> Array:
         case "matern":
             p = int(described["nu"])
             t = np.sqrt(2 * described["nu"]) * r / described["width"]
-            powers = (
-                comb(p, k) * factorial(2 * p - k) * (2 * t) ** k for k in range(p + 1)
-            )
+            powers = (comb(p, k) * factorial(2 * p - k) * (2 * t) ** k for k in range(p + 1))
             return np.exp(-t) * sum(powers) / factorial(2 * p)
         case _:
             return np.exp(-described["gamma"] * r ** described.get("alpha", 2))

@@ -74,9 +74,7 @@ def test_sparse_rows_and_text_labels(tmp_path: Path, first: int, scale: str) -> 
         ("linear", "gaussian"),
     ],
 )
-def test_other_models_are_refused(
-    fit: Callable[[str], Fitted], name: str, reason: str
-) -> None:
+def test_other_models_are_refused(fit: Callable[[str], Fitted], name: str, reason: str) -> None:
     fitted = fit(name)
     output = fitted.folder / "refused.txt"
     command = [BANACH, "export", str(fitted.model), "--format=libsvm", f"-o{output}"]
