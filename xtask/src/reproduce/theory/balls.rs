@@ -57,10 +57,16 @@ fn solve<S: SequenceSpace>(space: S, row: &[f64]) -> Result<(Plot, Vec<String>)>
             .series(Series::region(outline.clone()).colour(Colour::nth(0)))
             .series(Series::line(outline).colour(Colour::nth(0)));
     }
-    let corners: Vec<_> = (0..=dimension)
+    let mut corners: Vec<_> = (0..=dimension)
         .map(|k| k % dimension)
         .map(|i| project(on_axis(i, TARGET / row[i])))
         .collect();
+    if let [(x0, y0), (x1, y1), _] = corners[..] {
+        // A line runs on past the axes, to the edges of the panel.
+        corners = [-2.0, 3.0]
+            .map(|t| (x0 + t * (x1 - x0), y0 + t * (y1 - y0)))
+            .into();
+    }
     let plot = plot
         .series(Series::region(corners.clone()).colour(Colour::nth(1)))
         .series(

@@ -111,6 +111,8 @@ pub fn run(context: &Context) -> Result<()> {
             plane.draw(
                 Plot::new()
                     .title(name)
+                    .x_label("x₁")
+                    .y_label("x₂")
                     .x_range(-3.0, 3.0)
                     .y_range(-2.4, 2.4)
                     .equal_aspect(),
@@ -153,7 +155,19 @@ pub fn feature_map(context: &Context) -> Result<()> {
     let at = |i: usize| 4.0 * (i as f64 + 0.5) / CELLS as f64 - 2.0;
     let classes = (0..CELLS * CELLS)
         .map(|i| usize::from(plane.at(map((at(i % CELLS), at(i / CELLS)))) > 0.0));
+    let ellipse = (0..=120).map(|step| {
+        let (sin, cos) = (TAU * f64::from(step) / 120.0).sin_cos();
+        (
+            (-plane.b / plane.w.0).sqrt() * cos,
+            (-plane.b / plane.w.1).sqrt() * sin,
+        )
+    });
     let before = Plot::new()
+        .series(
+            Series::line(ellipse)
+                .colour(Colour::BLACK)
+                .label("boundary"),
+        )
         .title("The plane")
         .x_label("x₁")
         .y_label("x₂")

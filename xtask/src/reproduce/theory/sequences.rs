@@ -200,3 +200,21 @@ pub fn run(context: &Context) -> Result<()> {
     );
     context.out.page("sequences", &page)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gram_matrix_has_its_closed_form() {
+        let rows = paper_rows(&L2).unwrap();
+        let basel = std::f64::consts::PI.powi(2) / 6.0;
+        for (i, j, exact) in [(0, 0, basel), (0, 1, 2.0 * 1.5_f64.ln()), (1, 1, 4.0 / 3.0)] {
+            let entry = L2.pair(&rows[i], &rows[j]);
+            assert!(
+                entry.contains(exact) && entry.width() < 1e-13,
+                "{entry} for {exact}"
+            );
+        }
+    }
+}
