@@ -137,7 +137,8 @@ impl Points {
         mut second: MatMut<'_, f64>,
     ) {
         let scale = kernel.width.recip();
-        let [mut exact, mut s, mut slopes, mut bends] = [[0.0; CHUNK]; 4];
+        // Spare lanes stay a width away: at a cusp, some families take a hundred times as long.
+        let [mut exact, mut s, mut slopes, mut bends] = [[1.0; CHUNK]; 4];
         let (mut series, mut offsets) = ([0.0; 3 * CHUNK], [[0.0; CHUNK]; MAX_FEATURES]);
         vectorised(
             #[inline(always)]

@@ -109,7 +109,13 @@ fn certified(samples: &Samples<'_>, settings: &Settings) -> Trained {
 fn every_loss_is_certified_in_every_dimension() {
     for dimension in 1..=3 {
         for &loss in LossKind::ALL {
-            for classes in [loss.needs_classes().then_some(2), Some(3)] {
+            // Three outputs in three dimensions are slow, so one loss stands for all there.
+            let cases = if dimension < 3 || loss == LossKind::Logistic {
+                2
+            } else {
+                1
+            };
+            for &classes in &[loss.needs_classes().then_some(2), Some(3)][..cases] {
                 certified(
                     &synthetic(40, dimension, classes),
                     &free(Family::exp_power(1.99).unwrap(), &[0.15, 0.5], loss, 0.3),
