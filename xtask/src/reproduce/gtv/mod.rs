@@ -115,7 +115,10 @@ chosen there. FISTA follows the paper: 500 steps on each grid from 16 cells to 1
 
 ## Findings
 
-{findings}"
+{findings}
+SimpleMKL has a term for nearly every row. At C = 10⁴ it all but interpolates the noise, and its few
+very large coefficients raise the threshold of the paper's measure of sparsity above the rest.
+"
         ),
     )
 }
