@@ -39,14 +39,6 @@ impl Digits {
             .collect()
     }
 
-    /// +1 for a nine and −1 for any other digit.
-    pub fn signs(&self) -> Vec<f64> {
-        self.labels
-            .iter()
-            .map(|&label| if label == 9 { 1.0 } else { -1.0 })
-            .collect()
-    }
-
     /// The images as rows, with nine as the class +1.
     pub fn samples(&self) -> Result<Samples<'static>> {
         let classes: Vec<_> = self
