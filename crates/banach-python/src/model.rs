@@ -6,7 +6,8 @@ use crate::threads::detached;
 use banach_io::export::{Exporter, kernel_json, report_json};
 use banach_io::model_file;
 use banach_kernels::Row;
-use banach_models::Warnings;
+use banach_models::table::Labels;
+use banach_models::{Expansion, Preprocessing, Warnings};
 use faer::{Mat, MatRef};
 use numpy::ndarray::Array2;
 use numpy::{IntoPyArray, PyArray1, PyArray2};
@@ -136,6 +137,44 @@ impl Model {
             self.0.predicted_classes(scores.as_ref())
         })?;
         Ok((classes.into_pyarray(py), warnings))
+    }
+
+    /// This regression of one target as a classifier that says `positive` where it is above 0.
+    fn thresholded(
+        &self,
+        py: Python<'_>,
+        negative: &str,
+        positive: &str,
+        sharpness: f64,
+    ) -> PyResult<Self> {
+        let classify = || {
+            let (old, terms) = (self.0.preprocessing(), self.0.expansion());
+            let classes = Labels::new([negative, positive]);
+            let sign = if classes.position(positive) == Some(1) {
+                1.0
+            } else {
+                -1.0
+            };
+            let mut schema = old.schema().clone();
+            schema.classes = Some(classes);
+            let mut columns =
+                Preprocessing::new(schema)?.with_missing(old.missing(), old.fills().to_vec())?;
+            if let Some((shift, scale)) = old.scaling() {
+                columns = columns.with_scaling(shift.to_vec(), scale.to_vec())?;
+            }
+            let expansion = Expansion::new(
+                terms.kernels().to_vec(),
+                terms.centres().clone(),
+                terms.feature_scales().map(<[f64]>::to_vec),
+                faer::Scale(sign) * terms.weights(),
+                terms.bias().iter().map(|bias| sign * bias).collect(),
+            )?;
+            // Its held-out RMSE would be read as an accuracy.
+            let mut report = self.0.report().clone();
+            report.held_out = None;
+            banach_models::Model::new(columns, expansion, sharpness, report)
+        };
+        detached(py, 1, || classify().map_err(refusal)).map(Self)
     }
 
     /// What `banach inspect` says first.

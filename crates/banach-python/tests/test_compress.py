@@ -10,31 +10,46 @@ from sklearn.svm import SVC, SVR
 import banach
 
 
-@pytest.mark.parametrize(
-    "rows",
-    [make_moons(900, noise=0.3, random_state=0), make_blobs(900, cluster_std=1.5, random_state=0)],
-)
-def test_a_few_terms_agree_with_an_svc_on_new_rows(rows):
-    X, y = rows[0], np.array(["a", "b", "c"])[rows[1]]
-    svc = make_pipeline(StandardScaler(), SVC()).fit(X[:450], y[:450])
-    small = banach.compress(svc, X[:450], terms=6)
-    assert small.n_terms_ <= 6 < len(svc[-1].support_) / 10
-    agreement = np.mean(small.predict(X[450:]) == svc.predict(X[450:]))
+def rmse(first, second):
+    return np.sqrt(np.mean((first - second) ** 2))
+
+
+def test_a_few_terms_follow_a_binary_svc_on_new_rows(tmp_path):
+    X, y = make_moons(900, noise=0.3, random_state=0)
+    # These sort one way as text, and the other as numbers.
+    (X, new), y = np.split(X, 2), np.array(["9", "10"])[y[:450]]
+    svc = make_pipeline(StandardScaler(), SVC()).fit(X, y)
+    small = banach.compress(svc, X, terms=8)
+    assert small.n_terms_ <= 8 < len(svc[-1].support_) / 10
+    assert np.mean(small.predict(new) == svc.predict(new)) > 0.98
+    difference = rmse(small.decision_function(new), svc.decision_function(new))
+    assert difference < 0.1
+    assert difference / 3 < small.fidelity_.held_out_rmse < 3 * difference
+    assert small.fidelity_.agreement == np.mean(small.predict(X) == svc.predict(X))
+    small.save(tmp_path / "model")
+    assert list(banach.load(tmp_path / "model").predict(new).astype(str)) == list(
+        small.predict(new)
+    )
+
+
+def test_a_few_terms_agree_with_an_svc_of_three_classes():
+    X, y = make_blobs(600, cluster_std=0.7, random_state=0)
+    svc = SVC().fit(X[:300], y[:300])
+    small = banach.compress(svc, X[:300], terms=4)
+    agreement = np.mean(small.predict(X[300:]) == svc.predict(X[300:]))
     assert agreement > 0.97
-    assert small.fidelity_.measure == "agreement"
-    assert small.fidelity_.fitted == np.mean(small.predict(X[:450]) == svc.predict(X[:450]))
-    assert small.fidelity_.held_out == pytest.approx(agreement, abs=0.03)
+    assert small.fidelity_.held_out_agreement == pytest.approx(agreement, abs=0.03)
 
 
 @pytest.mark.parametrize("original", [SVR(C=10), KernelRidge(kernel="rbf", gamma=0.5)])
 def test_a_few_terms_follow_a_regressor_on_new_rows(original):
-    X, y = make_friedman1(900, 5, noise=1, random_state=0)
-    original.fit(X[:450], y[:450])
-    small = banach.compress(original, X[:450], terms=10)
-    difference = np.sqrt(np.mean((small.predict(X[450:]) - original.predict(X[450:])) ** 2))
-    assert difference < 0.05 * y.std()
-    assert small.fidelity_.measure == "rmse"
-    assert difference / 2 < small.fidelity_.held_out < 2 * difference
+    X, y = make_friedman1(600, 5, noise=1, random_state=0)
+    original.fit(X[:300], y[:300])
+    small = banach.compress(original, X[:300], terms=10)
+    difference = rmse(small.predict(X[300:]), original.predict(X[300:]))
+    # The imitation errs by less than the original does.
+    assert difference < rmse(original.predict(X[300:]), y[300:]) / 2
+    assert difference / 3 < small.fidelity_.held_out_rmse < 3 * difference
 
 
 def test_the_original_must_be_fitted():

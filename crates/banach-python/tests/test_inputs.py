@@ -143,6 +143,20 @@ def test_weighted_kernel_ridge_agrees_with_scikit_learn():
     assert_allclose(ours.fit(X, Y, weights).predict(X), theirs.predict(X), atol=1e-6)
 
 
+def test_alpha_is_not_mistaken_for_a_ridge_penalty():
+    with pytest.warns(UserWarning, match="alpha is ignored"):
+        BanachRegressor(alpha=0.5, **CONVEX).fit(X, Y)
+    model = BanachRegressor(alpha=0.5, kernel="exp-power", **CONVEX).fit(X, Y)
+    assert model.kernels_[0]["alpha"] == 0.5
+
+
+def test_a_weight_repeats_a_row():
+    y, counts = Y > 0.5, np.arange(len(Y)) % 3
+    weighted = BanachClassifier(**CONVEX).fit(X, y, counts)
+    repeated = BanachClassifier(**CONVEX).fit(X.repeat(counts, 0), y.repeat(counts))
+    assert_allclose(weighted.decision_function(X), repeated.decision_function(X), atol=1e-8)
+
+
 def test_class_weights_are_sample_weights():
     y, settings = (Y > 0.5).astype(int), {"scale": "none", **CONVEX}
     by_class = BanachClassifier(class_weight={1.0: 4}, **settings).fit(X, y)

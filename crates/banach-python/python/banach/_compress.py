@@ -1,39 +1,48 @@
 """A small model that imitates a large one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ._estimators import BanachClassifier, BanachRegressor
-from ._rows import Data
+from ._rows import Array, Data
+
+#: The normal distribution function at x is within 0.01 of the logistic function at this times x.
+_LOGISTIC_AS_NORMAL = 1.702
 
 
 @dataclass(frozen=True)
 class Fidelity:
     """How closely a compressed model follows the original.
 
+    A measure that does not apply, or for which no rows were held out, is None.
+
     Attributes
     ----------
-    measure : {"agreement", "rmse"}
-        The share of rows with the same label, or the root mean square difference of the values.
-    fitted : float
-        That measure on the rows X, which the model was fitted to.
-    held_out : float or None
-        That measure on rows of X that were held out during the search, if any were. It is the
-        better guide to new rows.
+    agreement : float or None
+        The share of the rows X that get the original's label.
+    rmse : float or None
+        The root mean square difference from the original's values or decision function, on X.
+    held_out_agreement, held_out_rmse : float or None
+        The same on rows that the search held out, which is the better guide to new rows.
     """
 
-    measure: str
-    fitted: float
-    held_out: float | None
+    agreement: float | None = None
+    rmse: float | None = None
+    held_out_agreement: float | None = None
+    held_out_rmse: float | None = None
 
 
 def compress(
     estimator: Any, X: Data, terms: int | None = None, **parameters: Any
 ) -> BanachClassifier | BanachRegressor:
     """Fit a model of at most `terms` terms that imitates a fitted estimator on the rows X.
+
+    A classifier of two classes is imitated through its decision function, which says more than its
+    labels do. `predict_proba` is then the chance that the original gives each label.
 
     Parameters
     ----------
@@ -44,21 +53,48 @@ def compress(
     terms : int, optional
         The most terms. Left out, the model is the smallest that imitates as well as any.
     **parameters
-        Other parameters of `BanachClassifier` or `BanachRegressor`.
+        Other parameters of `BanachRegressor`, or of `BanachClassifier` where labels are imitated.
 
     Returns
     -------
     BanachClassifier or BanachRegressor
         The fitted model, whose `fidelity_` says how closely it follows the original.
     """
-    taught = np.asarray(estimator.predict(X))
-    model: BanachClassifier | BanachRegressor
-    if is_classifier(estimator):
-        model = BanachClassifier(terms=terms, **parameters).fit(X, taught)
-        names, fitted = ("agreement", "accuracy"), np.mean(model.predict(X) == taught)
-    else:
-        model = BanachRegressor(terms=terms, **parameters).fit(X, taught)
-        names, fitted = ("rmse", "rmse"), np.sqrt(np.mean((model.predict(X) - taught) ** 2))
-    held_out = model.report_["held_out"]
-    model.fidelity_ = Fidelity(names[0], float(fitted), held_out and held_out[names[1]])
+    check_is_fitted(estimator)
+    parameters["terms"] = terms
+    if not is_classifier(estimator):
+        return _of_values(X, estimator.predict(X), parameters)
+    if len(estimator.classes_) == 2 and hasattr(estimator, "decision_function"):
+        return _of_scores(X, estimator.decision_function(X), estimator.classes_, parameters)
+    labels = estimator.predict(X)
+    model = BanachClassifier(**parameters).fit(X, labels)
+    model.fidelity_ = Fidelity(
+        agreement=float(np.mean(model.predict(X) == labels)),
+        held_out_agreement=(model.report_["held_out"] or {}).get("accuracy"),
+    )
+    return model
+
+
+def _of_values(X: Data, values: Array, parameters: dict[str, Any]) -> BanachRegressor:
+    model = BanachRegressor(**parameters).fit(X, values)
+    model.fidelity_ = Fidelity(
+        rmse=float(np.sqrt(np.mean((model.predict(X) - values) ** 2))),
+        held_out_rmse=(model.report_["held_out"] or {}).get("rmse"),
+    )
+    return model
+
+
+def _of_scores(
+    X: Data, scores: Array, classes: Array, parameters: dict[str, Any]
+) -> BanachClassifier:
+    regressor = _of_values(X, scores, parameters)
+    fidelity = regressor.fidelity_
+    sharpness = _LOGISTIC_AS_NORMAL / max(fidelity.held_out_rmse or fidelity.rmse, 1e-12)
+    thresholded = regressor._model.thresholded(str(classes[0]), str(classes[1]), sharpness)
+    model = BanachClassifier(**parameters)
+    model._adopt(thresholded, np.asarray(classes), 1)
+    validate_data(model, X, skip_check_array=True)
+    model.n_iter_ = regressor.n_iter_
+    agreement = np.mean((model.decision_function(X) > 0) == (scores > 0))
+    model.fidelity_ = replace(fidelity, agreement=float(agreement))
     return model

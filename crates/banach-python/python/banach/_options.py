@@ -42,6 +42,10 @@ def flags(parameters: Mapping[str, Any]) -> list[str]:
     given = {name: value for name, value in parameters.items() if name not in _NOT_FLAGS}
     if isinstance(given.get("class_weight"), Mapping):
         del given["class_weight"]
+    # The command refuses this, but scikit-learn's checks set any regressor's `alpha`.
+    if given["alpha"] is not None and "exp-power" not in _spelt(given["kernel"]).lower():
+        del given["alpha"]
+        warn(["alpha is ignored: it is exp-power's exponent, and lam weighs the penalty"], depth=3)
     if not isinstance(given["random_state"], Integral):
         given["random_state"] = check_random_state(given["random_state"]).randint(2**31)
     if not isinstance(parameters["fit_intercept"], bool | np.bool_):

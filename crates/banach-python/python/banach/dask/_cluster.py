@@ -9,12 +9,11 @@ from uuid import uuid4
 
 import distributed
 import numpy as np
-from dask import delayed
 
 from .. import _banach
 from .._options import Progress, Recipe
 from .._rows import Array, Data, Labelled, Targets, read_inputs, read_weights
-from ._parts import Lazy, tree
+from ._graph import Graph, Result
 
 #: The native census of some chunks, their warnings, and their distinct labels.
 Census: TypeAlias = tuple[bytes, list[str], list[Array]]
@@ -30,16 +29,18 @@ class Reader:
     recipe: Recipe
     read_targets: Callable[[Data], Targets]
 
-    def census(self, number: int, part: list[Data]) -> Census:
+    def census(self, number: int, part: tuple[Data, Data, Data]) -> Census:
         if (read := self._read(number, part)) is None:
             return merge_censuses([])
         return (*_banach.census(self.recipe, read[0]), [read[1]])
 
-    def prepare(self, census: Census, number: int, part: list[Data]) -> _banach.Chunk | None:
+    def prepare(
+        self, census: Census, number: int, part: tuple[Data, Data, Data]
+    ) -> _banach.Chunk | None:
         read = self._read(number, part)
         return _banach.prepare(self.recipe, census[0], read[0]) if read else None
 
-    def _read(self, number: int, part: list[Data]) -> tuple[Labelled, Array] | None:
+    def _read(self, number: int, part: tuple[Data, Data, Data]) -> tuple[Labelled, Array] | None:
         X, y, weights = part
         weights = read_weights(weights, len(y))
         if X.shape[0] == len(y) and (len(y) == 0 or (weights is not None and not weights.any())):
@@ -81,7 +82,7 @@ def conclude(request: bytes, merged: bytes, threads: int, verbose: bool | int, e
 class Cluster:
     """Scaled chunks on the workers. `threads` is for each task, and 0 leaves that to Dask."""
 
-    def __init__(self, chunks: list[Lazy], threads: int, verbose: bool | int) -> None:
+    def __init__(self, chunks: list[Result], threads: int, verbose: bool | int) -> None:
         self._chunks = chunks
         self._threads = threads
         self._verbose = verbose
@@ -89,21 +90,28 @@ class Cluster:
 
     def ask(self, message: bytes, blocks: int | None) -> bytes:
         """The conclusion of a request, which is all that reaches the client."""
-        request, threads = delayed(message, traverse=False), self._threads or 1
-        answer, meet, rank = map(delayed, (_banach.answer, _banach.meet, _banach.rank))
-        replies = [answer(request, at, chunk, threads) for at, chunk in enumerate(self._chunks)]
+        graph, threads = Graph(), self._threads or 1
+        request = graph.add(bytes, message)
+        replies = [
+            graph.add(_banach.answer, request, number, chunk, threads)
+            for number, chunk in enumerate(self._chunks)
+        ]
         if blocks is not None:
             count = min(blocks, len(replies))
             edges = [len(replies) * block // count for block in range(count + 1)]
-            gathered = [tree(_banach.merge, replies[start:end]) for start, end in pairwise(edges)]
+            runs = [replies[start:end] for start, end in pairwise(edges)]
             replies = []
-            for block in gathered:
-                shares = [meet(request, block, chunk, threads) for chunk in self._chunks]
-                replies.append(rank(request, block, tree(_banach.merge, shares)))
+            for block in (graph.tree(_banach.merge, run) for run in runs):
+                shares = [
+                    graph.add(_banach.meet, request, block, chunk, threads)
+                    for chunk in self._chunks
+                ]
+                total = graph.tree(_banach.merge, shares)
+                replies.append(graph.add(_banach.rank, request, block, total))
+        merged = graph.tree(_banach.merge, replies)
         # A search on the sample runs alone, so it takes every core of its worker.
         options = self._threads, self._verbose, self._event
-        conclusion = delayed(conclude)(request, tree(_banach.merge, replies), *options)
-        future = distributed.get_client().compute(conclusion)
+        [future] = graph.start(graph.add(conclude, request, merged, *options))
         try:
             return bytes(future.result())
         except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import dask.array as da
 import numpy as np
-from dask import delayed, is_dask_collection
+from dask import compute, delayed, is_dask_collection
 from distributed import get_client
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -16,7 +16,8 @@ from .._base import BanachEstimator
 from .._options import Progress, explaining, threads
 from .._rows import Array, Data, Floats, read_weights
 from ._cluster import Cluster, Reader, merge_censuses
-from ._parts import aligned, tree, whole_rows
+from ._graph import Graph
+from ._parts import aligned, whole_rows
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -32,6 +33,10 @@ def _header(X: Data) -> Data:
     import pandas as pd
 
     return pd.DataFrame(columns=X.columns)
+
+
+def _together(*chunks: Data) -> tuple[Data, ...]:
+    return chunks
 
 
 def _predict_chunk(X: Data, estimator: Any, method: str, empty: Array) -> Any:
@@ -70,18 +75,20 @@ class _OnDask(BanachEstimator):
         validate_data(copy(self), _header(X), y, skip_check_array=True)
         recipe = self._recipe(np.empty(0))._replace(class_weights=None, start=None)
         # The rows are held until they are scaled, which takes the census of them all.
-        parts = client.compute([delayed(list(part)) for part in parts])
+        parts = client.compute([delayed(_together)(*part) for part in parts])
         with explaining():
-            reader = Reader(recipe, self._read_targets)
-            counts = [delayed(reader.census)(at, part) for at, part in enumerate(parts)]
-            total = client.compute(tree(merge_censuses, counts))
+            graph, reader = Graph(), Reader(recipe, self._read_targets)
+            counts = [graph.add(reader.census, *numbered) for numbered in enumerate(parts)]
+            [total] = graph.start(graph.tree(merge_censuses, counts))
             census, messages, found = total.result()
             labels = found[0] if found else np.empty(0)
 
             recipe = self._recipe(labels)
-            prepare = delayed(Reader(recipe._replace(start=None), self._read_targets).prepare)
-            chunks = client.compute([prepare(total, at, part) for at, part in enumerate(parts)])
-            del parts, counts
+            graph, reader = Graph(), Reader(recipe._replace(start=None), self._read_targets)
+            chunks = graph.start(
+                *(graph.add(reader.prepare, total, *numbered) for numbered in enumerate(parts))
+            )
+            del parts, graph
             cluster = Cluster(chunks, count, self.verbose)
             fitted = _banach.fit_chunks(recipe, census, cluster.ask, Progress(self.verbose))
         fitted["warnings"][:0] = messages
@@ -117,7 +124,7 @@ class _OnDask(BanachEstimator):
             predicted = estimator.predict(X)
             return tally(predicted, np.asarray(y).reshape(predicted.shape), weights)
 
-        tallies = delayed([delayed(of_chunk)(*part) for part in aligned(X, y, weights)]).compute()
+        tallies = compute(*(delayed(of_chunk)(*part) for part in aligned(X, y, weights)))
         if not (tallies := [tally for tally in tallies if tally is not None]):
             raise ValueError("there are no rows to score")
         return tallies

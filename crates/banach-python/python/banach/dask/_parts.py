@@ -1,28 +1,16 @@
 """Dask collections as lists of delayed chunks of whole rows."""
 
-from collections.abc import Callable, Sequence
 from numbers import Number
 from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
-from dask import delayed, is_dask_collection
+from dask import compute, delayed, is_dask_collection
 
 from .._rows import Data
 
-#: A `Delayed` or a `Future`.
+#: A `Delayed`, or a plain value.
 Lazy: TypeAlias = Any
-
-#: The results that one task merges.
-_FAN_IN = 8
-
-
-def tree(merge: Callable[[list[Any]], Any], parts: Sequence[Lazy]) -> Lazy:
-    """The parts, merged in an order that does not depend on which task ends first."""
-    while len(parts) > 1:
-        runs = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
-        parts = [delayed(merge)(list(run)) for run in runs]
-    return parts[0]
 
 
 def whole_rows(array: Data) -> Data:
@@ -53,7 +41,7 @@ def _known_lengths(collection: Data) -> tuple[int, ...] | None:
 def _lengths(collection: Data) -> tuple[int, ...]:
     count = delayed(lambda chunk: chunk.shape[0])
     known = _known_lengths(collection)
-    return known or tuple(delayed([count(chunk) for chunk in _chunks(collection)]).compute())
+    return known or tuple(compute(*map(count, _chunks(collection))))
 
 
 def _like(column: Data, X: Data, count: int) -> list[Lazy]:

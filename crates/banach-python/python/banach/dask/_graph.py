@@ -1,0 +1,43 @@
+"""Task graphs, written out directly: a fit sends hundreds, and `delayed` is slow to build them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import List, Task, TaskRef
+from distributed import get_client
+
+#: A task of a graph, or a `Future`.
+Result: TypeAlias = Any
+
+#: The results that one task merges.
+_FAN_IN = 8
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._name = uuid4().hex
+        self._tasks: dict[tuple[str, int], Any] = {}
+
+    def add(self, function: Callable[..., Any], *arguments: Any) -> Result:
+        """A call, whose arguments may be results or lists of them."""
+        key = (f"{function.__name__}-{self._name}", len(self._tasks))
+        given = (List(*item) if isinstance(item, list) else item for item in arguments)
+        self._tasks[key] = Task(key, function, *given)
+        return TaskRef(key)
+
+    def tree(self, merge: Callable[[list[Any]], Any], parts: Sequence[Result]) -> Result:
+        """The parts, merged in an order that does not depend on which task ends first."""
+        while len(parts) > 1:
+            runs = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
+            parts = [self.add(merge, list(run)) for run in runs]
+        return parts[0]
+
+    def start(self, *results: Result) -> list[Result]:
+        """A `Future` for each of these tasks."""
+        # `Client.get` would first hash every task.
+        graph = HighLevelGraph.from_collections(self._name, self._tasks)
+        wanted = [Delayed(result.key, graph, layer=self._name) for result in results]
+        return list(get_client().compute(wanted, optimize_graph=False))
