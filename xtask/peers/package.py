@@ -6,6 +6,7 @@ The job's "measure" names one of the functions below, each of which says what it
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -107,7 +108,9 @@ def free(job: Job) -> Job:
         start = time.perf_counter()
         growth = resident_growth(lambda: model.fit(table[:, :-1], table[:, -1]))
         error = rmse(model.predict(test[:, :-1]), test[:, -1])
-        return {"seconds": time.perf_counter() - start, "rmse": error, "growth": growth}
+        report = {"seconds": time.perf_counter() - start, "rmse": error, "growth": growth}
+        print(report, file=sys.stderr)
+        return report
 
     with cluster() as client:
         # The first fit also pays for whatever is loaded or allocated only once.

@@ -121,6 +121,12 @@ def test_outputs_follow_the_order_of_the_classes(labels, tmp_path):
     )
 
 
+@pytest.mark.parametrize("labels", [["1", "1.0", "2"], [2**53, 2**53 + 1, 0]])
+def test_labels_that_would_merge_are_refused(labels):
+    with pytest.raises(ValueError, match="the same number"):
+        BanachClassifier().fit(X, np.resize(labels, len(X)))
+
+
 def by_formula(model, X):
     stretched = (X - model.shift_) / model.scale_ * model.feature_scales_
     distances = cdist(stretched, model.centres_ * model.feature_scales_, "sqeuclidean")

@@ -129,10 +129,22 @@ def _coded(cells: Array) -> tuple[Text, Array]:
     return Text([str(label) for label in labels], codes), labels
 
 
+def _would_merge(labels: list[str]) -> bool:
+    """Whether the model, which compares numerals as floats, cannot tell some labels apart."""
+    try:
+        return len({float(label) for label in labels}) < len(labels)
+    except ValueError:
+        return False
+
+
 def read_classes(y: Data) -> Targets:
     cells = column_or_1d(np.asarray(y), warn=True)
     check_classification_targets(cells[_present(cells)])
     text, labels = _coded(cells)
+    if _would_merge(text.levels):
+        raise ValueError(
+            "two labels are the same number, as '1' and '1.0' are; give them other names"
+        )
     return Targets([(_target_names(y, 1)[0], text)], labels)
 
 
