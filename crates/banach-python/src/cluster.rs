@@ -5,7 +5,7 @@ use crate::refusal;
 use crate::rows::Labelled;
 use crate::threads::{Link, detached, watched};
 use banach_models::Warnings;
-use banach_models::chunks::{Census, Chunks, Reply, Request};
+use banach_models::chunks::{Cache, Census, Chunks, Reply, Request};
 use banach_models::train::{Samples, TrainError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -38,13 +38,13 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> PyResult<T> {
 
 /// One chunk's scaled rows, which stay on a worker.
 #[pyclass(frozen, module = "banach._banach")]
-pub struct Chunk(Samples<'static>);
+pub struct Chunk(Samples<'static>, Cache);
 
 #[pymethods]
 impl Chunk {
     #[new]
     fn new(contents: &[u8]) -> PyResult<Self> {
-        decode(contents).map(Self)
+        Ok(Self(decode(contents)?, Cache::default()))
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
@@ -91,7 +91,7 @@ pub fn prepare(
         let samples = plan
             .and_then(|plan| plan.samples(dataset))
             .map_err(refusal)?;
-        Ok(samples.map(|samples| Chunk(samples.into_owned())))
+        Ok(samples.map(|samples| Chunk(samples.into_owned(), Cache::default())))
     })
 }
 
@@ -120,7 +120,7 @@ pub fn answer(
         return Ok(Vec::new());
     };
     reply(py, request, threads, |request| {
-        Ok(request.answer(number, &chunk.0))
+        Ok(request.answer(number, &chunk.0, &chunk.1))
     })
 }
 

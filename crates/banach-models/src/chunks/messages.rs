@@ -1,15 +1,16 @@
 //! What passes between the driver and the chunks.
 
 use banach_kernels::{Kernel, Rows};
-use banach_optim::{Observer, Query, RowSums};
+use banach_optim::{Observer, Query};
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
+use super::Cache;
 use super::sample::{self, Errand, Outcome};
 use super::sweep::{self, Peak, Pick, Picked, Sweep};
 use crate::Expansion;
+use crate::free::add;
 use crate::free::remote::{Found, Probes, Round, Share};
-use crate::free::{Streamed, add};
 use crate::train::{Samples, Settings, TrainError};
 
 /// What the driver wants to know of the rows.
@@ -65,7 +66,7 @@ pub(crate) struct Count {
 }
 
 /// An [`Expansion`] without its layouts for evaluation.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Terms {
     kernels: Vec<Kernel>,
     centres: Rows<'static>,
@@ -100,9 +101,14 @@ impl Terms {
 }
 
 impl Request {
-    /// The answer of the chunk with this `number`, which no other chunk may have. Its rows must come
-    /// from [`Plan::samples`](super::Plan::samples).
-    pub fn answer(&self, number: usize, chunk: &Samples<'_>) -> Result<Reply, TrainError> {
+    /// The answer of the chunk with this `number`, which like its `cache` no other may share. Its
+    /// rows must come from [`Plan::samples`](super::Plan::samples).
+    pub fn answer(
+        &self,
+        number: usize,
+        chunk: &Samples<'_>,
+        cache: &Cache,
+    ) -> Result<Reply, TrainError> {
         let settings = &self.settings;
         let draw = |chance| chunk.select(&sample::draw(chunk.len(), chance, settings.seed, number));
         Ok(Reply(match &self.question {
@@ -119,13 +125,7 @@ impl Request {
                 Answer::Samples(sample::scored(&draw(*chance), &terms.expansion()?)?)
             }
             Question::Weights(terms, query) => {
-                let rows = Streamed {
-                    samples: chunk,
-                    model: &terms.expansion()?,
-                    settings,
-                    observer: &(),
-                };
-                Answer::Totals(rows.sum(query)?)
+                Answer::Totals(cache.sum(chunk, (terms, query), settings)?)
             }
             Question::Loss(terms) => {
                 let scores = terms.expansion()?.scores(chunk.rows())?;

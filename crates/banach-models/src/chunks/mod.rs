@@ -4,6 +4,7 @@
 //! [`Plan::fit`], then sends out [`Request`]s and gets back [`Reply`]s, whose sizes depend on the
 //! model alone. [`Chunks`] carries them, and is all that a cluster has to provide.
 
+mod cache;
 mod data;
 mod driver;
 mod messages;
@@ -13,6 +14,7 @@ mod sweep;
 mod tests;
 
 pub use crate::estimator::census::{Census, Plan};
+pub use cache::Cache;
 pub(crate) use driver::{Driver, Fit, train};
 pub(crate) use messages::{Answer, Question, Terms, out_of_turn};
 pub use messages::{Reply, Request};

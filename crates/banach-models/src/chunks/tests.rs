@@ -4,7 +4,7 @@ use banach_kernels::Rows;
 use banach_optim::{LossKind, Status};
 use fastrand::Rng;
 
-use super::{Chunks, Reply, Request};
+use super::{Cache, Chunks, Reply, Request};
 use crate::train::{Samples, Scope, Settings, TrainError, train};
 
 fn merged(
@@ -15,8 +15,8 @@ fn merged(
 
 impl Chunks for Vec<Samples<'_>> {
     fn ask(&self, request: &Request) -> Result<Reply, TrainError> {
-        let answers =
-            (self.iter().enumerate()).map(|(number, chunk)| request.answer(number, chunk));
+        let answers = (self.iter().enumerate())
+            .map(|(number, chunk)| request.answer(number, chunk, &Cache::default()));
         let rank = |block: Result<Reply, TrainError>| {
             let block = block?;
             request.rank(
