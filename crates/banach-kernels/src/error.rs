@@ -5,7 +5,7 @@
 #[non_exhaustive]
 pub enum KernelError {
     /// A parameter is outside its range.
-    #[error("{name} is {value}, but {reason}")]
+    #[error("{name} is {value:?}, but {reason}")]
     Parameter {
         /// The parameter's name.
         name: &'static str,

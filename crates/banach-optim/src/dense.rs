@@ -185,10 +185,10 @@ pub(crate) fn gram(a: MatRef<'_, f64>, weights: Option<&[f64]>) -> Mat<f64> {
             let roots: Vec<f64> = rows.iter().map(|&i| weights[i].sqrt()).collect();
             for (j, column) in a.col_iter().enumerate() {
                 let entries = scaled.col_as_slice_mut(j).iter_mut().zip(rows).zip(&roots);
-match column.try_as_col_major().map(|column| column.as_slice()) {
-    Some(column) => entries.for_each(|((out, &i), root)| *out = root * column[i]),
-    None => entries.for_each(|((out, &i), root)| *out = root * column[i]),
-}
+                match column.try_as_col_major().map(|column| column.as_slice()) {
+                    Some(column) => entries.for_each(|((out, &i), root)| *out = root * column[i]),
+                    None => entries.for_each(|((out, &i), root)| *out = root * column[i]),
+                }
             }
             add_lower_gram(sum.as_mut(), scaled.subrows(0, rows.len()), par);
         }
@@ -211,6 +211,22 @@ match column.try_as_col_major().map(|column| column.as_slice()) {
     };
     mirror_lower(total.as_mut());
     total
+}
+
+/// AᵀA for a large A, or `None` if the observer says stop meanwhile.
+pub(crate) fn large_gram(a: MatRef<'_, f64>, observer: &dyn crate::Observer) -> Option<Mat<f64>> {
+    /// The rows between two looks at the observer.
+    const SPAN: usize = 512;
+    let mut total = Mat::zeros(a.ncols(), a.ncols());
+    for first in (0..a.nrows()).step_by(SPAN) {
+        if observer.stop().is_some() {
+            return None;
+        }
+        let span = a.subrows(first, SPAN.min(a.nrows() - first));
+        add_lower_gram(total.as_mut(), span, parallelism(a.ncols()));
+    }
+    mirror_lower(total.as_mut());
+    Some(total)
 }
 
 /// faer's threads split the entries of a product but never one entry's sum, so they change no bits.
@@ -273,9 +289,17 @@ impl Cholesky {
     /// (L Lᵀ)⁻¹.
     pub(crate) fn inverse(&self) -> Mat<f64> {
         let order = self.0.nrows();
-let (mut inverse, mut buffer) = (Mat::zeros(order, order), MemBuffer::new(llt::inverse::inverse_scratch::<f64>(order, Par::Seq)));
-llt::inverse::inverse(inverse.as_mut(), self.0.as_ref(), Par::Seq, MemStack::new(&mut buffer));
-mirror_lower(inverse.as_mut());
+        let (mut inverse, mut buffer) = (
+            Mat::zeros(order, order),
+            MemBuffer::new(llt::inverse::inverse_scratch::<f64>(order, Par::Seq)),
+        );
+        llt::inverse::inverse(
+            inverse.as_mut(),
+            self.0.as_ref(),
+            Par::Seq,
+            MemStack::new(&mut buffer),
+        );
+        mirror_lower(inverse.as_mut());
         inverse
     }
 }

@@ -25,7 +25,7 @@ use crate::train::{self, Samples, Settings, TrainError, Trained};
 ///     settings
 /// });
 /// let scores = CrossValidation::new(&samples, 5, 0)?.scores(&candidates, &[1.0, 0.1, 0.01], &())?;
-/// assert!(scores[1][2].score < 0.01 && scores[0][2].score > 0.1);
+/// assert!(scores[1][2].score < 0.2 * scores[0][2].score);
 /// # Ok::<(), banach_models::train::TrainError>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -35,7 +35,7 @@ pub(super) struct Trial {
     /// The budget of terms.
     pub terms: usize,
     /// The distance from a row to its nearest centre at the start, in the frame's units.
-    spacing: f32,
+    pub spacing: f32,
     pub scores: Mat<f64>,
     pub risk: f64,
 }

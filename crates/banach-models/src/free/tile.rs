@@ -375,17 +375,10 @@ impl Tile {
         vectorised(
             #[inline(always)]
             || {
-                let (runs, stride) = (self.points.as_chunks::<LANES>().0, self.stride / LANES);
-                for (run, sums) in sums.metric.chunks_mut(LANES).enumerate() {
-                    let mut lanes = [0.0; LANES];
-                    for (point, pull) in runs.chunks_exact(stride).zip(&*pulls) {
-                        let x = &point[run];
-                        lanes = std::array::from_fn(|k| lanes[k] + pull * x[k] * x[k]);
+                for (point, pull) in self.points.chunks_exact(self.stride).zip(pulls) {
+                    for (sum, x) in sums.metric.iter_mut().zip(point) {
+                        *sum += *pull * x * x;
                     }
-                    let lanes = std::hint::black_box(lanes);
-                    sums.iter_mut()
-                        .zip(lanes)
-                        .for_each(|(sum, lane)| *sum += lane);
                 }
             },
         );
@@ -412,29 +405,13 @@ impl Tile {
                 let rises = self.scratch.chunks_exact_mut(self.stride);
                 for (point, rise) in self.points.chunks_exact_mut(self.stride).zip(rises) {
                     let pull = 2.0 * rise[features];
-                    let runs = rise
-                        .as_chunks_mut::<LANES>()
-                        .0
-                        .iter_mut()
-                        .zip(point.as_chunks::<LANES>().0);
-                    for ((rise, x), w) in runs.zip(self.metric.as_chunks::<LANES>().0) {
+                    for ((rise, x), &w) in rise.iter_mut().zip(&*point).zip(&self.metric) {
                         // Past the features the metric is 0, and nothing moves.
-                        *rise = std::array::from_fn(|k| {
-                            if w[k] > 0.0 {
-                                rise[k] + pull * w[k] * x[k]
-                            } else {
-                                0.0
-                            }
-                        });
+                        *rise = if w > 0.0 { *rise + pull * w * x } else { 0.0 };
                     }
                     let step = distance / (sum_pairs(rise, rise, |a, b| a * b).sqrt() + 1e-15);
-                    for (x, rise) in point
-                        .as_chunks_mut::<LANES>()
-                        .0
-                        .iter_mut()
-                        .zip(rise.as_chunks::<LANES>().0)
-                    {
-                        *x = std::array::from_fn(|k| x[k] + step * rise[k]);
+                    for (x, rise) in point.iter_mut().zip(rise) {
+                        *x += step * *rise;
                     }
                 }
             },

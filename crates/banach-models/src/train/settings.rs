@@ -176,9 +176,7 @@ impl Settings {
 
     /// The loss, which is the square loss if none is named.
     pub fn build_loss(&self) -> Box<dyn Loss + Send> {
-        self.loss
-            .unwrap_or(LossKind::Square)
-            .build(self.epsilon())
+        self.loss.unwrap_or(LossKind::Square).build(self.epsilon())
     }
 
     /// The half-width of the ε-insensitive loss.

@@ -2,7 +2,7 @@
 
 use faer::{Mat, MatRef};
 
-use crate::dense;
+use crate::{Observer, dense};
 
 /// A symmetric positive semi-definite matrix with a row for each data row, which need not be stored.
 pub trait Gram: Sync {
@@ -65,8 +65,9 @@ pub struct FeatureGram {
 
 impl FeatureGram {
     /// The columns `features`, rows × atoms. For a problem with a `bias` they are centred, which
-    /// leaves the problem the same and its matrix far better conditioned.
-    pub fn new(mut features: Mat<f64>, bias: bool) -> Self {
+    /// leaves the problem the same and its matrix far better conditioned. The `observer` may cut the
+    /// preparation short, which makes a solve slower but no less right.
+    pub fn new(mut features: Mat<f64>, bias: bool, observer: &dyn Observer) -> Self {
         let (rows, columns) = features.shape();
         let centre = |j| {
             let column = features.col_as_slice_mut(j);
@@ -79,7 +80,9 @@ impl FeatureGram {
             mean
         };
         let means = (0..columns).map(centre).collect();
-        let product = (2 * columns > rows).then(|| dense::gram(features.transpose(), None));
+        let product = (2 * columns > rows)
+            .then(|| dense::large_gram(features.transpose(), observer))
+            .flatten();
         Self {
             features,
             means,

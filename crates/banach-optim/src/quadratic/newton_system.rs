@@ -32,7 +32,8 @@ pub(super) struct System<'a> {
 impl System<'_> {
     /// δ with Qδ and δb.
     pub(super) fn solve(&self, kept: &mut Factorisation) -> Iterate {
-        let direct = if self.alpha.ncols() == 1 {
+        // A factorisation cannot be cut short, so none begins once the observer has said stop.
+        let direct = if self.alpha.ncols() == 1 && self.run.control.observer.stop().is_none() {
             self.solve_directly(kept)
         } else {
             None

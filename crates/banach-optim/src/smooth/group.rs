@@ -47,31 +47,62 @@ struct Face {
 fn block_times(blocks: &[Mat<f64>], d: MatRef<'_, f64>) -> Mat<f64> {
     let mut product = Mat::zeros(d.nrows(), d.ncols());
     for c in 0..d.ncols() {
-        dense::add_product(product.subcols_mut(c, 1), blocks[c % blocks.len()].as_ref(), d.subcols(c, 1), 1.0);
+        dense::add_product(
+            product.subcols_mut(c, 1),
+            blocks[c % blocks.len()].as_ref(),
+            d.subcols(c, 1),
+            1.0,
+        );
     }
     product
 }
 
 impl Face {
     fn new(model: &Model<'_>, rows: Vec<usize>) -> Option<Self> {
-        let Point { coefficients, gradient, .. } = model.point;
+        let Point {
+            coefficients,
+            gradient,
+            ..
+        } = model.point;
         let (size, outputs) = (rows.len(), coefficients.ncols());
         let mut units = dense::select_rows(coefficients.as_ref(), &rows);
         units.row_mut(0).fill(0.0);
         let lengths: Vec<f64> = row_norms(units.as_ref()).collect();
         for j in 1..size {
-            let (source, sign) = if lengths[j] > 0.0 { (coefficients.row(rows[j]), 1.0) } else { (gradient.row(rows[j]), -1.0) };
-            units.row_mut(j).copy_from(faer::Scale(sign / source.norm_l2()) * source);
+            let (source, sign) = if lengths[j] > 0.0 {
+                (coefficients.row(rows[j]), 1.0)
+            } else {
+                (gradient.row(rows[j]), -1.0)
+            };
+            units
+                .row_mut(j)
+                .copy_from(faer::Scale(sign / source.norm_l2()) * source);
         }
-        let own = |j: usize| model.blocks.iter().map(|block| block[(rows[j], rows[j])]).fold(0.0, f64::max);
+        let own = |j: usize| {
+            model
+                .blocks
+                .iter()
+                .map(|block| block[(rows[j], rows[j])])
+                .fold(0.0, f64::max)
+        };
         // Where the loss is flat, the length at which the penalty would be the whole loss sets the scale.
         let flat = model.lambda * model.lambda / model.point.loss.max(dense::TINY);
-        let bends: Vec<f64> = (0..size).map(|j| if j == 0 { 0.0 } else { (model.lambda / lengths[j]).min(MAX_BEND * own(j).max(flat)) }).collect();
+        let bends: Vec<f64> = (0..size)
+            .map(|j| {
+                if j == 0 {
+                    0.0
+                } else {
+                    (model.lambda / lengths[j]).min(MAX_BEND * own(j).max(flat))
+                }
+            })
+            .collect();
         // A coupled Hessian is diagonally dominant, so twice its diagonal bounds it.
         let bound = if model.coupled.is_some() { 2.0 } else { 1.0 };
         let shifts: Vec<f64> = (0..size).map(|j| bends[j].max(MIN_BEND * own(j))).collect();
         let invert = |block: &Mat<f64>| {
-            let entry = |i: usize, j: usize| bound * block[(rows[i], rows[j])] + if i == j { shifts[j] } else { 0.0 };
+            let entry = |i: usize, j: usize| {
+                bound * block[(rows[i], rows[j])] + if i == j { shifts[j] } else { 0.0 }
+            };
             Some(Cholesky::nudged(|| Mat::from_fn(size, size, entry))?.inverse())
         };
         let inverses: Vec<Mat<f64>> = model.blocks.par_iter().map(invert).collect::<Option<_>>()?;
@@ -80,7 +111,11 @@ impl Face {
         for c in 0..outputs {
             let (u, inverse) = (units.col_as_slice(c), &inverses[c % inverses.len()]);
             for j in 0..size {
-                let entries = compliance.col_as_slice_mut(j).iter_mut().zip(inverse.col_as_slice(j)).zip(u);
+                let entries = compliance
+                    .col_as_slice_mut(j)
+                    .iter_mut()
+                    .zip(inverse.col_as_slice(j))
+                    .zip(u);
                 entries.for_each(|((entry, inverse), u_i)| *entry += u_i * inverse * u[j]);
             }
         }
@@ -88,29 +123,48 @@ impl Face {
         let mut reduced = stiffness.clone();
         // A trace of β stays, to outweigh the rounding of this subtraction.
         (0..size).for_each(|j| reduced[(j, j)] -= bends[j] * (1.0 - 1e-13));
-        Some(Self { rows, lengths, units, bends, inverses, stiffness, reduced })
+        Some(Self {
+            rows,
+            lengths,
+            units,
+            bends,
+            inverses,
+            stiffness,
+            reduced,
+        })
     }
 
     /// Uᵀd: how a step changes each length.
     fn along(&self, d: MatRef<'_, f64>) -> Mat<f64> {
-        Mat::from_fn(d.nrows(), 1, |j, _| inner(self.units.subrows(j, 1), d.subrows(j, 1)))
+        Mat::from_fn(d.nrows(), 1, |j, _| {
+            inner(self.units.subrows(j, 1), d.subrows(j, 1))
+        })
     }
 
     /// The step that best follows `force`, with its changes of length chosen by `choose` from the
     /// force on them. The second result is those changes.
-    fn step(&self, force: MatRef<'_, f64>, choose: impl FnOnce(&mut Mat<f64>)) -> (Mat<f64>, Mat<f64>) {
+    fn step(
+        &self,
+        force: MatRef<'_, f64>,
+        choose: impl FnOnce(&mut Mat<f64>),
+    ) -> (Mat<f64>, Mat<f64>) {
         let unforced = self.along(block_times(&self.inverses, force).as_ref());
         let mut changes = dense::times(self.stiffness.as_ref(), unforced.as_ref());
         choose(&mut changes);
         let extra = dense::times(self.stiffness.as_ref(), (&changes - unforced).as_ref());
-        let total = Mat::from_fn(force.nrows(), force.ncols(), |j, c| force[(j, c)] + self.units[(j, c)] * extra[(j, 0)]);
+        let total = Mat::from_fn(force.nrows(), force.ncols(), |j, c| {
+            force[(j, c)] + self.units[(j, c)] * extra[(j, 0)]
+        });
         (block_times(&self.inverses, total.as_ref()), changes)
     }
 
     /// The step on this face as a step on all `size` rows.
     fn spread(&self, d: MatRef<'_, f64>, size: usize) -> Mat<f64> {
         let mut all = Mat::zeros(size, d.ncols());
-        self.rows.iter().zip(d.row_iter()).for_each(|(&row, d)| all.row_mut(row).copy_from(d));
+        self.rows
+            .iter()
+            .zip(d.row_iter())
+            .for_each(|(&row, d)| all.row_mut(row).copy_from(d));
         all
     }
 }
@@ -118,27 +172,60 @@ impl Face {
 impl Model<'_> {
     /// The step, and the change of the objective that it promises to first order.
     pub(super) fn minimise(&self, tolerance: f64) -> Result<(Mat<f64>, f64), SolveError> {
-        let Point { coefficients, gradient, loss } = self.point;
+        let Point {
+            coefficients,
+            gradient,
+            loss,
+        } = self.point;
         let (size, outputs) = coefficients.shape();
-        let wanted = row_norms(coefficients.as_ref()).zip(row_norms(gradient.as_ref())).enumerate();
-        let mut rows: Vec<usize> = wanted.filter(|&(j, (length, pull))| j == 0 || length > 0.0 || pull > self.lambda + tolerance).map(|(j, _)| j).collect();
+        let wanted = row_norms(coefficients.as_ref())
+            .zip(row_norms(gradient.as_ref()))
+            .enumerate();
+        let mut rows: Vec<usize> = wanted
+            .filter(|&(j, (length, pull))| j == 0 || length > 0.0 || pull > self.lambda + tolerance)
+            .map(|(j, _)| j)
+            .collect();
         let (mut pinned, mut cautious) = (Mat::zeros(size, outputs), None);
         let step = loop {
             let face = Face::new(self, rows).ok_or(SolveError::Overflow)?;
-            let pull = if pinned.norm_max() > 0.0 { gradient + self.curved(pinned.as_ref())? } else { gradient.clone() };
-            let force = -plus(dense::select_rows(pull.as_ref(), &face.rows).as_ref(), self.lambda, face.units.as_ref());
+            let pull = if pinned.norm_max() > 0.0 {
+                gradient + self.curved(pinned.as_ref())?
+            } else {
+                gradient.clone()
+            };
+            let force = -plus(
+                dense::select_rows(pull.as_ref(), &face.rows).as_ref(),
+                self.lambda,
+                face.units.as_ref(),
+            );
             let (d, mut changes) = face.step(force.as_ref(), |changes| {
                 let gradient: Vec<f64> = changes.col(0).iter().map(|force| -force).collect();
                 changes.fill(0.0);
-                let model = lasso::Model { hessian: face.reduced.clone(), gradient: &gradient, origin: &face.lengths, lambda: 0.0, non_negative: true };
+                let model = lasso::Model {
+                    hessian: face.reduced.clone(),
+                    gradient: &gradient,
+                    origin: &face.lengths,
+                    lambda: 0.0,
+                    non_negative: true,
+                };
                 model.minimise(tolerance, self.observer, changes.col_as_slice_mut(0));
             });
             let mut d = self.centred(d);
-            let stays = |changes: &Mat<f64>, j: usize| j == 0 || face.lengths[j] + changes[(j, 0)] > 0.0;
+            let stays =
+                |changes: &Mat<f64>, j: usize| j == 0 || face.lengths[j] + changes[(j, 0)] > 0.0;
             let all_stay = |changes: &Mat<f64>| (0..face.rows.len()).all(|j| stays(changes, j));
             cautious.get_or_insert_with(|| {
-                let moving = Mat::from_fn(d.nrows(), outputs, |j, c| if face.lengths[j] > 0.0 || stays(&changes, j) { d[(j, c)] } else { 0.0 });
-                (face.spread(moving.as_ref(), size), -inner(force.as_ref(), moving.as_ref()))
+                let moving = Mat::from_fn(d.nrows(), outputs, |j, c| {
+                    if face.lengths[j] > 0.0 || stays(&changes, j) {
+                        d[(j, c)]
+                    } else {
+                        0.0
+                    }
+                });
+                (
+                    face.spread(moving.as_ref(), size),
+                    -inner(force.as_ref(), moving.as_ref()),
+                )
             });
             if all_stay(&changes) {
                 d = self.refine(&face, force.as_ref(), d)?;
@@ -149,31 +236,60 @@ impl Model<'_> {
             }
             rows = Vec::new();
             for (j, &row) in face.rows.iter().enumerate() {
-                if stays(&changes, j) { rows.push(row) } else { pinned.row_mut(row).copy_from(-coefficients.row(row)) }
+                if stays(&changes, j) {
+                    rows.push(row)
+                } else {
+                    pinned.row_mut(row).copy_from(-coefficients.row(row))
+                }
             }
         };
         // Pinning several atoms at once can overdo it. The first step, which pins none, always descends.
         let promised = predicted_change(self.point, self.lambda, step.as_ref());
-        Ok(cautious.filter(|_| promised > VALUE_ROUNDING * loss).unwrap_or((step, promised)))
+        Ok(cautious
+            .filter(|_| promised > VALUE_ROUNDING * loss)
+            .unwrap_or((step, promised)))
     }
 
     /// The loss's Hessian times a step.
     fn curved(&self, d: MatRef<'_, f64>) -> Result<Mat<f64>, SolveError> {
-        self.coupled.as_ref().map_or_else(|| Ok(block_times(&self.blocks, d)), |product| product(d))
+        self.coupled
+            .as_ref()
+            .map_or_else(|| Ok(block_times(&self.blocks, d)), |product| product(d))
     }
 
     fn centred(&self, d: Mat<f64>) -> Mat<f64> {
-        if self.coupled.is_some() { centre_rows(d) } else { d }
+        if self.coupled.is_some() {
+            centre_rows(d)
+        } else {
+            d
+        }
     }
 
     /// Conjugate gradients on the true model of the face, from the step `d`.
-    fn refine(&self, face: &Face, force: MatRef<'_, f64>, mut d: Mat<f64>) -> Result<Mat<f64>, SolveError> {
-        let Some(reduced) = Cholesky::nudged(|| face.reduced.clone()) else { return Ok(d) };
-        let precondition = |residual: MatRef<'_, f64>| self.centred(face.step(residual, |changes| reduced.solve(changes.as_mut())).0);
+    fn refine(
+        &self,
+        face: &Face,
+        force: MatRef<'_, f64>,
+        mut d: Mat<f64>,
+    ) -> Result<Mat<f64>, SolveError> {
+        let Some(reduced) = Cholesky::nudged(|| face.reduced.clone()) else {
+            return Ok(d);
+        };
+        let precondition = |residual: MatRef<'_, f64>| {
+            self.centred(
+                face.step(residual, |changes| reduced.solve(changes.as_mut()))
+                    .0,
+            )
+        };
         let hessian_times = |d: MatRef<'_, f64>| -> Result<Mat<f64>, SolveError> {
-            let (curved, along) = (self.curved(face.spread(d, self.point.gradient.nrows()).as_ref())?, face.along(d));
+            let (curved, along) = (
+                self.curved(face.spread(d, self.point.gradient.nrows()).as_ref())?,
+                face.along(d),
+            );
             let across = |j: usize, c: usize| d[(j, c)] - face.units[(j, c)] * along[(j, 0)];
-            Ok(Mat::from_fn(d.nrows(), d.ncols(), |j, c| curved[(face.rows[j], c)] + face.bends[j] * across(j, c)))
+            Ok(Mat::from_fn(d.nrows(), d.ncols(), |j, c| {
+                curved[(face.rows[j], c)] + face.bends[j] * across(j, c)
+            }))
         };
         let enough = FORCING * FORCING * inner(force, d.as_ref());
         let mut residual = self.centred(force - hessian_times(d.as_ref())?);
@@ -191,8 +307,15 @@ impl Model<'_> {
             d = plus(d.as_ref(), length, direction.as_ref());
             residual = self.centred(plus(residual.as_ref(), -length, curved.as_ref()));
             let preconditioned = precondition(residual.as_ref());
-            let previous = std::mem::replace(&mut energy, inner(residual.as_ref(), preconditioned.as_ref()));
-            direction = plus(preconditioned.as_ref(), energy / previous, direction.as_ref());
+            let previous = std::mem::replace(
+                &mut energy,
+                inner(residual.as_ref(), preconditioned.as_ref()),
+            );
+            direction = plus(
+                preconditioned.as_ref(),
+                energy / previous,
+                direction.as_ref(),
+            );
         }
         Ok(d)
     }

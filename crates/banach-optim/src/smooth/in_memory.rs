@@ -87,10 +87,12 @@ impl Objective for InMemory<'_> {
             .collect())
     }
 
-    fn couples_outputs(&self) -> bool { self.problem.loss.couples_outputs() }
+    fn couples_outputs(&self) -> bool {
+        self.problem.loss.couples_outputs()
+    }
 
-fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
-let all = Curvature::new(&self.problem, self.scores(at).as_ref());
+    fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
+        let all = Curvature::new(&self.problem, self.scores(at).as_ref());
         let mut traces = vec![0.0; self.problem.rows()];
         for c in 0..self.problem.outputs {
             traces
@@ -105,6 +107,7 @@ let all = Curvature::new(&self.problem, self.scores(at).as_ref());
         let curvature = Curvature { diagonal, coupling };
         Box::new(move |direction| {
             let change = curvature.times(dense::times(design.as_ref(), direction).as_ref());
-            Ok(dense::transposed_times(design.as_ref(), change.as_ref())) })
+            Ok(dense::transposed_times(design.as_ref(), change.as_ref()))
+        })
     }
 }

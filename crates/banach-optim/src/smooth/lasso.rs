@@ -24,8 +24,8 @@ pub(super) struct Model<'a> {
     pub(super) gradient: &'a [f64],
     pub(super) origin: &'a [f64],
     pub(super) lambda: f64,
-/// Whether x + d must also be at least 0.
-pub(super) non_negative: bool,
+    /// Whether x + d must also be at least 0.
+    pub(super) non_negative: bool,
 }
 
 /// The coordinates that are free to move, with their signs and the factor of their block of H.
@@ -59,7 +59,10 @@ impl Model<'_> {
                 };
                 value += step[j] * (self.gradient[j] + 0.5 * curved[(j, 0)]) + self.lambda * growth;
             }
-            let mut excess: Vec<f64> = gradient.iter().map(|g| if self.non_negative { -g } else { g.abs() } - self.lambda).collect();
+            let mut excess: Vec<f64> = gradient
+                .iter()
+                .map(|g| if self.non_negative { -g } else { g.abs() } - self.lambda)
+                .collect();
             active.members.iter().for_each(|&(j, _)| excess[j] = 0.0);
             let mut entering: Vec<usize> = (0..size).filter(|&j| excess[j] > tolerance).collect();
             // In exact arithmetic every round lowers the value, so one that does not is rounding.

@@ -15,8 +15,8 @@ pub(crate) use in_memory::InMemory;
 pub(crate) use newton::descend;
 pub use sums::{FixedSolution, Query, RowSums, solve_from_sums};
 
-use crate::dense::{self, row_norms};
 use crate::SolveError;
+use crate::dense::{self, row_norms};
 
 /// A product with a Hessian.
 type Product<'a> = Box<dyn Fn(MatRef<'_, f64>) -> Result<Mat<f64>, SolveError> + 'a>;
@@ -30,10 +30,11 @@ pub(crate) trait Objective {
     fn blocks(&self, at: MatRef<'_, f64>) -> Result<Vec<Mat<f64>>, SolveError>;
 
     /// Whether the Hessian has more than those blocks.
-fn couples_outputs(&self) -> bool;
+    fn couples_outputs(&self) -> bool;
 
-/// The whole Hessian.
-fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_>; }
+    /// The whole Hessian.
+    fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_>;
+}
 
 /// Where a descent ended.
 pub(crate) struct Descent {
@@ -45,7 +46,8 @@ pub(crate) struct Descent {
 /// The change of the objective over a step, with the loss taken to first order.
 fn predicted_change(point: &Point, lambda: f64, step: MatRef<'_, f64>) -> f64 {
     let at = point.coefficients.as_ref();
-    dense::inner(point.gradient.as_ref(), step) + lambda * (penalty(dense::plus(at, 1.0, step).as_ref()) - penalty(at))
+    dense::inner(point.gradient.as_ref(), step)
+        + lambda * (penalty(dense::plus(at, 1.0, step).as_ref()) - penalty(at))
 }
 
 /// Σⱼ ‖aⱼ‖, without the bias.

@@ -6,7 +6,9 @@
 
 use faer::Mat;
 
-use super::{Descent, Objective, Point, VALUE_ROUNDING, group, lasso, penalty, predicted_change, violation};
+use super::{
+    Descent, Objective, Point, VALUE_ROUNDING, group, lasso, penalty, predicted_change, violation,
+};
 use crate::{Observer, SolveError};
 
 /// Damped steps on separable data can run to a few hundred.
@@ -22,8 +24,12 @@ pub(crate) fn descend(
     slack: f64,
     observer: &dyn Observer,
 ) -> Result<Descent, SolveError> {
-    let start = if start.ncols() > 1 && objective.couples_outputs() { group::centre_rows(start) } else { start };
-let mut point = Point::new(objective, start)?;
+    let start = if start.ncols() > 1 && objective.couples_outputs() {
+        group::centre_rows(start)
+    } else {
+        start
+    };
+    let mut point = Point::new(objective, start)?;
     let (mut least_value, mut least_violation, mut idle) = (f64::INFINITY, f64::INFINITY, 0);
     for round in 0..MAX_STEPS {
         let at = point.coefficients.as_ref();
@@ -44,17 +50,30 @@ let mut point = Point::new(objective, start)?;
         (least_value, least_violation) = (least_value.min(value), least_violation.min(violation));
 
         let (mut blocks, tolerance) = (objective.blocks(at)?, 0.5 * slack * lambda);
-let (step, predicted) = if at.ncols() == 1 {
-    let mut step = Mat::zeros(at.nrows(), 1);
-    let model = lasso::Model { hessian: blocks.swap_remove(0), gradient: point.gradient.col_as_slice(0), origin: point.coefficients.col_as_slice(0), lambda, non_negative: false };
-    model.minimise(tolerance, observer, step.col_as_slice_mut(0));
-    let predicted = predicted_change(&point, lambda, step.as_ref());
-    (step, predicted)
-} else {
-    let coupled = objective.couples_outputs().then(|| objective.hessian(at));
-    group::Model { point: &point, lambda, blocks, coupled, observer }.minimise(tolerance)?
-};
-let next = match idle {
+        let (step, predicted) = if at.ncols() == 1 {
+            let mut step = Mat::zeros(at.nrows(), 1);
+            let model = lasso::Model {
+                hessian: blocks.swap_remove(0),
+                gradient: point.gradient.col_as_slice(0),
+                origin: point.coefficients.col_as_slice(0),
+                lambda,
+                non_negative: false,
+            };
+            model.minimise(tolerance, observer, step.col_as_slice_mut(0));
+            let predicted = predicted_change(&point, lambda, step.as_ref());
+            (step, predicted)
+        } else {
+            let coupled = objective.couples_outputs().then(|| objective.hessian(at));
+            group::Model {
+                point: &point,
+                lambda,
+                blocks,
+                coupled,
+                observer,
+            }
+            .minimise(tolerance)?
+        };
+        let next = match idle {
             PATIENCE => None,
             _ => point.backtrack(objective, step.as_ref(), predicted, |a| lambda * penalty(a))?,
         };

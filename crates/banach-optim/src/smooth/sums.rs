@@ -217,12 +217,21 @@ impl Objective for Remote<'_> {
         })
     }
 
-    fn couples_outputs(&self) -> bool { self.loss.couples_outputs() }
+    fn couples_outputs(&self) -> bool {
+        self.loss.couples_outputs()
+    }
 
-fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
-    let at = at.to_owned();
-    Box::new(move |d| self.ask(at.as_ref(), Sum::HessianTimes(flatten(d)), d.nrows(), d.ncols()))
-}
+    fn hessian(&self, at: MatRef<'_, f64>) -> Product<'_> {
+        let at = at.to_owned();
+        Box::new(move |d| {
+            self.ask(
+                at.as_ref(),
+                Sum::HessianTimes(flatten(d)),
+                d.nrows(),
+                d.ncols(),
+            )
+        })
+    }
 }
 
 /// Minimises Σᵢ wᵢ ℓ(yᵢ, b + Σⱼ aⱼ Aᵢⱼ) + λ Σⱼ ‖aⱼ‖ for a differentiable loss and λ > 0.

@@ -33,7 +33,7 @@ pub(super) fn solve<S: AtomSet + ?Sized>(
 ) -> Result<SparseSolution<S::Atom>, SolveError> {
     let mut set = starting_set(problem, source, start)?;
     let (last_slack, observer) = (INNER_SHARE * control.tolerance, control.observer);
-let mut slack = last_slack;
+    let mut slack = last_slack;
     let room = (control.memory / (size_of::<f64>() * problem.rows())).max(MIN_BATCH);
     let mut proof = (0.0_f64, Mat::zeros(problem.rows(), problem.outputs));
     let (mut least_objective, mut idle) = (f64::INFINITY, 0);
@@ -89,11 +89,14 @@ let mut slack = last_slack;
         });
 
         // Several outputs take many Newton steps, which are wasted while atoms far above λ are missing.
-if problem.outputs > 1 {
-    let excess = peaks.found.first().map_or(0.0, |peak| peak.1 / lambda - 1.0);
-    slack = (LOOSE_SHARE * excess.min(1.0).powi(2)).max(last_slack);
-}
-idle = if descended || tightened { 0 } else { idle + 1 };
+        if problem.outputs > 1 {
+            let excess = peaks
+                .found
+                .first()
+                .map_or(0.0, |peak| peak.1 / lambda - 1.0);
+            slack = (LOOSE_SHARE * excess.min(1.0).powi(2)).max(last_slack);
+        }
+        idle = if descended || tightened { 0 } else { idle + 1 };
         // An atom well above λ belongs in the solution, even when it is worth less than the tolerance.
         let unsettled = idle == 0
             && peaks

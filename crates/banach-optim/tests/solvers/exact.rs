@@ -62,7 +62,7 @@ impl<'a> Solver<'a> {
             });
         }
         let features =
-            (self.penalty == Penalty::L2).then(|| FeatureGram::new(case.kernel.clone(), case.bias));
+            (self.penalty == Penalty::L2).then(|| FeatureGram::new(case.kernel.clone(), case.bias, &()));
         let gram = features
             .as_ref()
             .map_or(&case.kernel as _, |features| features as _);
@@ -271,7 +271,7 @@ fn few_features_and_little_memory_reach_the_same_optimum() {
     for case in cases::all(1, 4) {
         let features = case.kernel.subcols(0, 5);
         let (problem, whole) = (case.problem(), features * features.transpose());
-        let tall = FeatureGram::new(features.to_owned(), case.bias);
+        let tall = FeatureGram::new(features.to_owned(), case.bias, &());
         let solve = |gram, memory| {
             solve_quadratic(
                 &problem,

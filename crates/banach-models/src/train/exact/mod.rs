@@ -356,6 +356,7 @@ impl<'a> Fit<'a> {
         let gram = FeatureGram::new(
             self.candidates.matrix(self.control.observer)?,
             self.problem.has_bias(),
+            self.control.observer,
         );
         self.quadratic(
             &gram,
