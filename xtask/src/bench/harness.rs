@@ -166,6 +166,11 @@ impl Bench {
         })
     }
 
+    /// The number of seeds for a fit whose score varies with the seed.
+    pub fn seeds(&self) -> u8 {
+        self.options.seeds
+    }
+
     /// A path in a folder that is removed after the run.
     pub fn scratch(&self, name: &str) -> PathBuf {
         self.scratch.path().join(name)

@@ -57,6 +57,9 @@ pub struct Options {
     /// Stop a peer's fit after this long, and report its time as a lower bound
     #[arg(long, value_name = "SECONDS", default_value_t = 300)]
     peer_cap: u32,
+    /// The seeds that a fit under a budget of terms takes its median over
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    seeds: u8,
     /// Let slow peers run up to that cap, even once their target is settled
     #[arg(long)]
     patient: bool,

@@ -9,6 +9,7 @@ mod tests;
 use super::{Context, Experiment};
 use crate::mnist::Split;
 use anyhow::{Result, ensure};
+use banach_models::Expansion;
 use banach_models::train::{self, Samples, Settings, Solver, Trained};
 use banach_optim::{Observer, Penalty, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -123,6 +124,15 @@ impl Table {
         settings
     }
 
+    /// The exact columns, from the results folder if it has them.
+    pub fn exact_scores(&self, context: &Context, pair: &Pair) -> Result<Vec<Scores>> {
+        let fits = match context.out.earlier::<Vec<Outcome>>(self.name)? {
+            Some(outcomes) => outcomes.iter().map(|outcome| outcome.exact).collect(),
+            None => pair.fit_each(&self.settings(), &self.lambdas())?,
+        };
+        Ok(fits.iter().map(|fit| fit.scores).collect())
+    }
+
     /// The paper's algorithm, for the paper's iterations.
     pub fn printed_settings(&self) -> Settings {
         let mut settings = self.settings();
@@ -152,10 +162,18 @@ impl Pair {
         })
     }
 
+    /// One model, with its scores.
+    pub fn fit(&self, settings: &Settings) -> Result<(Expansion, Fit)> {
+        let bar = Bar::new(1)?;
+        let trained = train::train(&self.train, settings, &bar)?;
+        bar.0.finish_and_clear();
+        let fit = self.score(&trained)?;
+        Ok((trained.expansion, fit))
+    }
+
     /// A fit at each of the increasing `lambdas`. They are solved from the largest, each from the last.
     pub fn fit_each(&self, settings: &Settings, lambdas: &[f64]) -> Result<Vec<Fit>> {
-        let style = ProgressStyle::with_template("{bar:21} {pos}/{len} {elapsed} {msg}")?;
-        let bar = Bar(ProgressBar::new(lambdas.len() as u64).with_style(style));
+        let bar = Bar::new(lambdas.len())?;
         let falling: Vec<_> = lambdas.iter().rev().copied().collect();
         let mut fits = Vec::new();
         // Each model is scored and dropped at once: a dense one holds a copy of every row.
@@ -194,6 +212,13 @@ impl Pair {
 }
 
 struct Bar(ProgressBar);
+
+impl Bar {
+    fn new(fits: usize) -> Result<Self> {
+        let style = ProgressStyle::with_template("{bar:21} {pos}/{len} {elapsed} {msg}")?;
+        Ok(Self(ProgressBar::new(fits as u64).with_style(style)))
+    }
+}
 
 impl Observer for Bar {
     fn progress(&self, progress: &Progress<'_>) {

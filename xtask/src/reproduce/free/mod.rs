@@ -1,7 +1,0 @@
-//! Experiments with free centres.
-
-use super::Experiment;
-
-pub fn experiments() -> Vec<Experiment> {
-    Vec::new()
-}
