@@ -6,18 +6,19 @@
 
 use banach_kernels::Rows;
 use banach_optim::Loss;
-
+use faer::{Mat, Scale};
 use fastrand::Rng;
 
 use super::draft::Draft;
 use super::objective::Objective;
-
+use super::passes;
 use super::recipe::Recipe;
-use super::search::{Contest, LAST_STAGE, Search};
-use super::teachers;
+use super::search::{Contest, LAST_STAGE, Search, Trial};
 use super::trainer::Trainer;
 use crate::train::{Samples, TrainError};
 
+/// The trials whose models are averaged, counting repeats.
+const TEACHERS: usize = 4;
 /// The points that are made from each row, as long as they hold no more values than this in all.
 const POINTS_A_ROW: usize = 4;
 const MOST_VALUES: usize = 5_000_000;
@@ -55,7 +56,14 @@ impl Lessons {
             Samples::regression(points.slice(0..total), &targets[..], outputs)?,
             Vec::from_iter(count..total),
         );
-        let scores = teachers::consensus(search, contest, (&unlabelled, &made))?;
+        let mut scores = Mat::zeros(made.len(), outputs);
+        let share = Scale(1.0 / (TEACHERS * best.drafts.len()) as f64);
+        for draft in teachers(search, contest)
+            .iter()
+            .flat_map(|trial| &trial.drafts)
+        {
+            scores += passes::scores(draft, &unlabelled, &made) * share;
+        }
         for (at, target) in targets[count * outputs..].iter_mut().enumerate() {
             let score = scores[(at / outputs, at % outputs)];
             *target = samples
@@ -79,6 +87,23 @@ impl Lessons {
         let rows = (&self.0, &Vec::from_iter(0..self.0.len())[..]);
         trainer.descend(draft, rows, (recipe, &objective), (LAST_STAGE, true), rng);
     }
+}
+
+/// The winner, and then in turn the trial that most lowers the held-out risk of their mean
+/// (Caruana, Niculescu-Mizil, Crew and Ksikes, 2004).
+fn teachers<'a>(search: &Search<'_>, contest: &'a Contest) -> Vec<&'a Trial> {
+    let (mut chosen, mut sum) = (vec![&contest.best], contest.best.scores.clone());
+    for size in 2..=TEACHERS {
+        let mean = |trial: &Trial| (&sum + &trial.scores) * Scale(1.0 / size as f64);
+        let all = contest.beaten.iter().chain([&contest.best]);
+        let risks = all.map(|trial| (search.split.risk(mean(trial).as_ref()), trial));
+        let next = risks
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(&contest.best, |found| found.1);
+        sum += &next.scores;
+        chosen.push(next);
+    }
+    chosen
 }
 
 /// The rows, followed by so many `copies` of each that have moved towards a neighbour.

@@ -108,6 +108,13 @@ impl Draft {
         weights.iter().map(|a| a * a).sum::<f32>().sqrt()
     }
 
+    /// The terms that do something.
+    pub fn living(&self) -> impl Iterator<Item = usize> {
+        /// A term whose weights are under this share of the targets' spread does nothing.
+        const DEAD: f32 = 0.005;
+        (0..self.terms()).filter(|&term| self.mass(term) > DEAD)
+    }
+
     /// The weights, terms × outputs.
     pub fn weights(&self) -> MatRef<'_, f32> {
         MatRef::from_row_major_slice(&self.parameters, self.terms() + 1, self.stride()).submatrix(

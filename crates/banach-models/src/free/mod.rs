@@ -23,7 +23,7 @@ mod selection;
 mod sizes;
 mod split;
 mod start;
-mod teachers;
+
 #[cfg(test)]
 mod tests;
 mod tile;

@@ -10,8 +10,6 @@ use crate::train::TrainError;
 
 /// The most rows that are scored to find where the model is wrong.
 const SCORED_ROWS: usize = 32_768;
-/// A term whose weights are under this share of the targets' spread does nothing.
-const DEAD: f32 = 0.005;
 
 impl Trainer<'_> {
     pub(super) fn sketch(
@@ -54,7 +52,7 @@ impl Trainer<'_> {
         terms: usize,
         rng: &mut Rng,
     ) -> Result<(), TrainError> {
-        *draft = draft.select((0..draft.terms()).filter(|&term| draft.mass(term) > DEAD));
+        *draft = draft.select(draft.living());
         if draft.terms() > terms {
             return self.shrink(draft, rows, terms, rng);
         }

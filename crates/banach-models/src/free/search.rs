@@ -22,8 +22,9 @@ const PUSH: f32 = 0.05;
 /// The efforts of a first look at a starting width, and of the last stage on all rows.
 const GLANCE: f64 = 0.25;
 pub(super) const LAST_STAGE: f64 = 2.0;
-/// The standard errors by which a more cautious trial may trail, and still win.
+/// The standard errors by which a trial may trail and still win, if it has under this share of the terms.
 const LEAN: f64 = 0.5;
+const SMALLER: f64 = 0.85;
 /// In a larger model no one term matters enough for a swap to pay.
 const MOST_SWAPPED: usize = 128;
 
@@ -35,9 +36,16 @@ pub(super) struct Trial {
     /// The budget of terms.
     pub terms: usize,
     /// The distance from a row to its nearest centre at the start, in the frame's units.
-    pub spacing: f32,
+    spacing: f32,
     pub scores: Mat<f64>,
     pub risk: f64,
+}
+
+impl Trial {
+    /// The terms that have weight, over all folds.
+    fn living(&self) -> f64 {
+        self.drafts.iter().flat_map(Draft::living).count() as f64
+    }
 }
 
 /// The best trial so far, and those that it has beaten.
@@ -177,8 +185,9 @@ impl<'a> Search<'a> {
         }
         let best = &mut contest.best;
         let mut rival = rival(best)?;
-        // Chance favours whichever fits the noise, so the more cautious has the benefit of the doubt.
-        let lean = LEAN * f64::from(rival.recipe.caution - best.recipe.caution);
+        // Chance favours whichever fits the noise, so a much smaller model has the benefit of the doubt.
+        let smaller = |a: &Trial, b: &Trial| f64::from(a.living() < SMALLER * b.living());
+        let lean = LEAN * (smaller(&rival, best) - smaller(best, &rival));
         let doubt = self
             .split
             .doubt(rival.scores.as_ref(), best.scores.as_ref());

@@ -61,8 +61,8 @@ impl<'a> Solver<'a> {
                 certificate: found.certificate,
             });
         }
-        let features =
-            (self.penalty == Penalty::L2).then(|| FeatureGram::new(case.kernel.clone(), case.bias, &()));
+        let features = (self.penalty == Penalty::L2)
+            .then(|| FeatureGram::new(case.kernel.clone(), case.bias, &()));
         let gram = features
             .as_ref()
             .map_or(&case.kernel as _, |features| features as _);
