@@ -126,9 +126,10 @@ fn kernel_ridge_has_its_closed_form() {
     let expected = system
         .partial_piv_lu()
         .solve(Mat::from_fn(80, 1, |i, _| samples.targets()[i]));
-    assert!(
-        (train(&samples, &settings, &()).unwrap().expansion.weights() - expected).norm_max() < 1e-9
-    );
+    // A repeated row has one term, so compare the functions. (K + 2λI) a = y gives K a = y − 2λ a.
+    let expected = Mat::from_fn(80, 1, |i, _| samples.targets()[i] - 0.1 * expected[(i, 0)]);
+    let model = train(&samples, &settings, &()).unwrap().expansion;
+    assert!((model.scores(samples.rows()).unwrap() - expected).norm_max() < 1e-9);
 }
 
 #[test]
