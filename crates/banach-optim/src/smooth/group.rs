@@ -26,6 +26,8 @@ pub(super) struct Model<'a> {
     pub(super) lambda: f64,
     pub(super) blocks: Vec<Mat<f64>>,
     pub(super) coupled: Option<Product<'a>>,
+    /// What has been added to the diagonal of `blocks`, and is still to be added to `coupled`.
+    pub(super) damping: f64,
     pub(super) observer: &'a dyn Observer,
 }
 
@@ -252,9 +254,10 @@ impl Model<'_> {
 
     /// The loss's Hessian times a step.
     fn curved(&self, d: MatRef<'_, f64>) -> Result<Mat<f64>, SolveError> {
-        self.coupled
-            .as_ref()
-            .map_or_else(|| Ok(block_times(&self.blocks, d)), |product| product(d))
+        Ok(match &self.coupled {
+            Some(product) => plus(product(d)?.as_ref(), self.damping, d),
+            None => block_times(&self.blocks, d),
+        })
     }
 
     fn centred(&self, d: Mat<f64>) -> Mat<f64> {

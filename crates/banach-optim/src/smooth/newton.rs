@@ -9,12 +9,14 @@ use faer::Mat;
 use super::{
     Descent, Objective, Point, VALUE_ROUNDING, group, lasso, penalty, predicted_change, violation,
 };
-use crate::{Observer, SolveError};
+use crate::{Observer, SolveError, dense};
 
 /// Damped steps on separable data can run to a few hundred.
 const MAX_STEPS: usize = 2000;
 /// Steps in a row that may improve neither the objective nor the conditions.
 const PATIENCE: usize = 4;
+/// With several outputs the model is damped after a cut step. This share stays after a whole one.
+const DAMPING_DECAY: f64 = 0.1;
 
 /// Descends from `start` until that rule holds, rounding stops progress, or the observer says so.
 pub(crate) fn descend(
@@ -31,6 +33,7 @@ pub(crate) fn descend(
     };
     let mut point = Point::new(objective, start)?;
     let (mut least_value, mut least_violation, mut idle) = (f64::INFINITY, f64::INFINITY, 0);
+    let mut damping = 0.0;
     for round in 0..MAX_STEPS {
         let at = point.coefficients.as_ref();
         let value = point.loss + lambda * penalty(at);
@@ -49,6 +52,10 @@ pub(crate) fn descend(
         idle = if improved { 0 } else { idle + 1 };
         (least_value, least_violation) = (least_value.min(value), least_violation.min(violation));
 
+        // The last digits take the true model, since a cut is then only rounding.
+        if idle > 0 {
+            damping = 0.0;
+        }
         let (mut blocks, tolerance) = (objective.blocks(at)?, 0.5 * slack * lambda);
         let (step, predicted) = if at.ncols() == 1 {
             let mut step = Mat::zeros(at.nrows(), 1);
@@ -63,12 +70,16 @@ pub(crate) fn descend(
             let predicted = predicted_change(&point, lambda, step.as_ref());
             (step, predicted)
         } else {
+            for block in &mut blocks {
+                (0..at.nrows()).for_each(|j| block[(j, j)] += damping);
+            }
             let coupled = objective.couples_outputs().then(|| objective.hessian(at));
             group::Model {
                 point: &point,
                 lambda,
                 blocks,
                 coupled,
+                damping,
                 observer,
             }
             .minimise(tolerance)?
@@ -78,7 +89,20 @@ pub(crate) fn descend(
             _ => point.backtrack(objective, step.as_ref(), predicted, |a| lambda * penalty(a))?,
         };
         match next {
-            Some(next) => point = next,
+            Some(next) => {
+                // Levenberg and Marquardt: add the curvature that a step which was cut had lacked.
+                let size = step.squared_norm_l2().max(dense::TINY);
+                let taken = ((&next.coefficients - at).squared_norm_l2() / size).sqrt();
+                // Near the rounding of the objective, a cut says nothing about curvature.
+                damping = if predicted.abs() < 1e3 * VALUE_ROUNDING * value {
+                    0.0
+                } else if taken > 0.9 {
+                    DAMPING_DECAY * damping
+                } else {
+                    damping + predicted.abs() * (1.0 / taken.max(0.01) - 1.0) / size
+                };
+                point = next;
+            }
             None => {
                 return Ok(Descent {
                     coefficients: point.coefficients,
