@@ -15,6 +15,8 @@ use crate::{Row, Rows};
 
 /// Rows or centres in a tile. It is fixed, so that results do not depend on the thread count.
 pub(crate) const TILE: usize = 384;
+/// The rows of one GEMM, which stay in a 1 MB cache at up to a thousand features.
+const GEMM_ROWS: usize = 96;
 /// Up to this dimension, summing differences is as fast as a GEMM with its corrections.
 pub(crate) const DIRECT_FEATURES: usize = 12;
 /// Centres with at most this share of non-zeros in their live columns skip their zeros. A
@@ -163,7 +165,12 @@ impl Frame {
         let centred = |i: usize, slot: usize| {
             values[i * features + self.live[slot]] - self.origin[self.live[slot]]
         };
-        panel.coordinates = Mat::from_fn(block.len(), self.live.len(), centred);
+        panel.coordinates = if self.method == Method::Gemm {
+            // A GEMM is up to twice as fast where each centre's coordinates are contiguous.
+            Mat::from_fn(self.live.len(), block.len(), |slot, i| centred(i, slot))
+        } else {
+            Mat::from_fn(block.len(), self.live.len(), centred)
+        };
     }
 
     fn lay_out_strips(&self, rows: &Rows<'_>, panel: &mut Panel) {
@@ -203,15 +210,18 @@ impl Frame {
         if self.method == Method::Scatter {
             return scatter::products(x_coordinates, x.range.len(), &z.non_zeros, out);
         }
-        let out = MatMut::from_column_major_slice_mut(out, x.range.len(), z.range.len());
-        matmul(
-            out,
-            Accum::Replace,
-            x_coordinates,
-            z_coordinates.transpose(),
-            T::from_f64(1.0),
-            Par::Seq,
-        );
+        let mut out = MatMut::from_column_major_slice_mut(out, x.range.len(), z.range.len());
+        for first in (0..out.nrows()).step_by(GEMM_ROWS) {
+            let height = GEMM_ROWS.min(out.nrows() - first);
+            matmul(
+                out.as_mut().subrows_mut(first, height),
+                Accum::Replace,
+                x_coordinates.subcols(first, height).transpose(),
+                z_coordinates,
+                T::from_f64(1.0),
+                Par::Seq,
+            );
+        }
     }
 
     /// Fills the first columns of `out` (rows × centres, with contiguous columns), and hands each

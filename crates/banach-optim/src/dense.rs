@@ -223,7 +223,12 @@ pub(crate) fn large_gram(a: MatRef<'_, f64>, observer: &dyn crate::Observer) -> 
             return None;
         }
         let span = a.subrows(first, SPAN.min(a.nrows() - first));
-        add_lower_gram(total.as_mut(), span, parallelism(a.ncols()));
+        // The copy has contiguous columns, which a product reads faster.
+        add_lower_gram(
+            total.as_mut(),
+            span.to_owned().as_ref(),
+            parallelism(a.ncols()),
+        );
     }
     mirror_lower(total.as_mut());
     Some(total)

@@ -69,14 +69,14 @@ fn tiles(bench: &Bench) -> Result<Vec<Row>> {
 
 /// The seconds of faer's matrix product, on all cores.
 fn gemm<T: ComplexField + From<f32>>() -> Result<f64> {
-    let factor = Mat::from_fn(SIDE, FEATURES, |i, j| T::from((i + j) as f32));
+    let factor = Mat::from_fn(FEATURES, SIDE, |i, j| T::from((i + j) as f32));
     let mut product = Mat::zeros(SIDE, SIDE);
     fastest(|| {
         matmul(
             &mut product,
             Accum::Replace,
-            &factor,
             factor.transpose(),
+            &factor,
             T::from(1.0),
             Par::rayon(0),
         );
