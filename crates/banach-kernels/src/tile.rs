@@ -50,7 +50,7 @@ enum Method {
 #[derive(Clone, Debug)]
 pub(crate) struct Panel {
     pub(crate) range: Range<usize>,
-    /// Rows × live columns, relative to the origin. For [`scatter`] they are cut into strips.
+    /// Rows × live columns, relative to the origin: transposed for a GEMM, and in strips for [`scatter`].
     pub(crate) coordinates: Mat<f64>,
     /// Squared distances from the origin.
     pub(crate) norms: Vec<f64>,
