@@ -1,7 +1,6 @@
 """Banach against LightGBM on a raw CSV table whose target is last: test error and bytes.
 
 Unlike the peers beside it, this script is run by hand. It prints a table and draws a picture.
-The error is the RMSE, or for classes the root of the Brier score summed over the classes.
 """
 
 import argparse
@@ -11,19 +10,15 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import lightgbm
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 
-from common import Array, rmse
+import trees
+from raw import Problem
 
-# Packed trees, with no code or names: far less than LightGBM's own file takes.
-SPLIT_BYTES, LEAF_BYTES = 4, 2
-# LightGBM's default, and small trees, which are better for their bytes.
-LEAVES = (31, 4)
+# Small trees are better for their bytes.
+LEAVES = (trees.DEFAULT_LEAVES, 4)
 
 
 @dataclass
@@ -32,25 +27,6 @@ class Result:
     error: float
     size: int
     file_size: int
-
-
-class Problem:
-    """The rows of both files, with text as categories and any labels as their sorted positions."""
-
-    def __init__(self, train: Path, test: Path, classify: bool) -> None:
-        self.train, self.test, self.classify = train, test, classify
-        parts = [pd.read_csv(path) for path in (train, test)]
-        both, count = pd.concat(parts, ignore_index=True), len(parts[0])
-        target = both.pop(both.columns[-1])
-        y = pd.factorize(target, sort=True)[0] if classify else target.to_numpy()
-        x = both.astype(dict.fromkeys(both.select_dtypes(exclude="number"), "category"))
-        self.x, self.y, self.test_x, self.test_y = x[:count], y[:count], x[count:], y[count:]
-
-    def error(self, predicted: Array) -> float:
-        if not self.classify:
-            return rmse(predicted.ravel(), self.test_y)
-        misses = predicted - np.eye(predicted.shape[1])[self.test_y]
-        return float(np.sqrt(np.mean(np.sum(misses**2, axis=1))))
 
 
 def banach(problem: Problem, command: str) -> Result:
@@ -71,31 +47,18 @@ def banach(problem: Problem, command: str) -> Result:
 
 def boosting(problem: Problem, leaves: int) -> list[Result]:
     """The model after more and more rounds, up to the number that early stopping chose."""
-
-    def trees(rounds: int) -> Any:
-        kind = lightgbm.LGBMClassifier if problem.classify else lightgbm.LGBMRegressor
-        return kind(
-            n_estimators=rounds, num_leaves=leaves, learning_rate=0.05, n_jobs=1, verbose=-1
-        )
-
-    x, y = problem.x, problem.y
-    held = np.arange(len(y)) % 6 == 5
-    stop = lightgbm.early_stopping(50, verbose=False)
-    trial = trees(3000).fit(x[~held], y[~held], eval_X=x[held], eval_y=y[held], callbacks=[stop])
-    model = trees(trial.best_iteration_).fit(x, y)
-    predict = model.predict_proba if problem.classify else model.predict
+    model = trees.fit(problem, leaves)
 
     def after(rounds: int) -> Result:
-        kept = model.booster_.dump_model(num_iteration=rounds)["tree_info"]
-        ends = sum(tree["num_leaves"] for tree in kept)
+        report = trees.report(problem, model, rounds)
         return Result(
-            f"LightGBM, {len(kept)} trees of up to {leaves} leaves",
-            problem.error(predict(problem.test_x, num_iteration=rounds)),
-            SPLIT_BYTES * (ends - len(kept)) + LEAF_BYTES * ends,
+            f"LightGBM, {report['trees']} trees of up to {leaves} leaves",
+            report["error"],
+            report["size"],
             len(model.booster_.model_to_string(num_iteration=rounds).encode()),
         )
 
-    steps = np.unique(np.geomspace(1, trial.best_iteration_, 30).round())
+    steps = np.unique(np.geomspace(1, model.n_estimators, 30).round())
     return [after(int(rounds)) for rounds in steps]
 
 

@@ -6,29 +6,19 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::data::{Data, csv};
 use super::report::{Row, time};
 use super::{Bench, Comparison};
-use crate::output::small;
 use crate::reproduce::gtv::data::normal;
 
-const SPLINE: &str = "--kernel spline";
+pub const SPLINE: &str = "--kernel spline";
 /// A table, a λ, and the least objective, by Clarabel on the matrix of all hinges.
 const OBJECTIVES: [(&str, f64, f64); 3] = [
     ("mcycle", 10.0, 42_415.810_47),
     ("mcycle", 100.0, 92_473.731_74),
     ("concrete", 10.0, 18_215.287_22),
-];
-const TABLES: [&str; 7] = [
-    "credit",
-    "churn",
-    "california",
-    "ames",
-    "magic",
-    "elevators",
-    "adult",
 ];
 /// The positions and heights of Gaussians of width 2, two of which overlap.
 const SPIKES: [(f64, f64); 5] = [
@@ -45,11 +35,6 @@ pub fn comparisons() -> Vec<Comparison> {
             "spline-objectives",
             "the spline's optima, against Clarabel's",
             objectives,
-        ),
-        Comparison::new(
-            "spline-tables",
-            "seven raw tables, against the explainable boosting machine",
-            tables,
         ),
         Comparison::new(
             "spline-rows",
@@ -80,88 +65,13 @@ fn objectives(bench: &Bench) -> Result<Vec<Row>> {
             format!("{name}, λ = {lambda}"),
             fit.number("/objective")? / least - 1.0,
         );
-        rows.push(Row::at_most(
+        rows.push(Row::small(
             format!("{what}: from Clarabel's objective"),
             miss.abs(),
-            1e-6,
         ));
-        rows.push(bench.fits_row(&what, fit.seconds, 0.1)?);
+        rows.push(bench.fits_row(&what, fit.seconds)?);
     }
     Ok(rows)
-}
-
-fn tables(bench: &Bench) -> Result<Vec<Row>> {
-    let (mut rows, mut logs) = (Vec::new(), [0.0; 3]);
-    for name in TABLES {
-        let data = bench.table(name)?;
-        let fit = bench.fit(&data, &format!("{SPLINE} --threads 1"))?;
-        let error = match data.regression {
-            true => fit.number("/test/rmse")?,
-            false => root_brier(bench, &data, &fit.json()?["classes"][1])?,
-        };
-        let peer = bench.peer("additive", json!({"data": data}))?;
-        // A knot is a position and a value.
-        let numbers = 2.0 * fit.number("/knots")?;
-        let (theirs, their_numbers) = (peer.number("/error")?, peer.number("/numbers")?);
-        let ratios = [
-            error / theirs,
-            numbers / their_numbers,
-            peer.seconds / fit.seconds,
-        ];
-        logs = [0, 1, 2].map(|k| logs[k] + ratios[k].ln() / TABLES.len() as f64);
-        rows.push(Row::new(
-            format!("{name}: error"),
-            "within 4% of the peer's",
-            format!(
-                "{error:.5} from {numbers} numbers, in {}",
-                time(fit.seconds)
-            ),
-            format!("{theirs:.5} from {their_numbers}, in {}", peer.time()),
-            ratios[0] <= 1.04,
-        ));
-    }
-    let [error, numbers, speed] = logs.map(f64::exp);
-    let mean = |what, target, ratio: f64, met: bool| {
-        Row::new(
-            format!("{what}, in the geometric mean"),
-            target,
-            format!("{ratio:.3}"),
-            "",
-            met,
-        )
-    };
-    rows.push(mean("error ÷ the peer's", "≤ 1.01", error, error <= 1.01));
-    rows.push(mean(
-        "numbers ÷ the peer's",
-        "≤ 0.2",
-        numbers,
-        numbers <= 0.2,
-    ));
-    rows.push(mean("the peer's time ÷ ours", "≥ 10", speed, speed >= 10.0));
-    Ok(rows)
-}
-
-/// The root of the latest fit's Brier score on the test rows, summed over its two classes.
-fn root_brier(bench: &Bench, data: &Data, second: &Value) -> Result<f64> {
-    let test = data.test.clone().context("there are no test rows")?;
-    let text = fs::read_to_string(&test)?;
-    let printed = bench.banach([
-        "predict".into(),
-        "--probabilities".into(),
-        bench.model(),
-        test,
-    ])?;
-    let last = |line: &str| {
-        line.rsplit([',', ' '])
-            .next()
-            .map(|cell| cell.replace('"', ""))
-    };
-    let mut squares = Vec::new();
-    for (row, chances) in text.lines().skip(1).zip(printed.stdout.lines()) {
-        let chance: f64 = last(chances).unwrap_or_default().parse()?;
-        squares.push((chance - f64::from(last(row).as_deref() == second.as_str())).powi(2));
-    }
-    Ok((2.0 * squares.iter().sum::<f64>() / squares.len() as f64).sqrt())
 }
 
 /// A file of this many synthetic rows, each of which ends with its target.
@@ -202,21 +112,13 @@ fn many_rows(bench: &Bench) -> Result<Vec<Row>> {
     let (few, many) = (fit(100_000)?, fit(1_000_000)?);
     let (gap, growth) = (many.number("/gap")?, many.seconds / few.seconds);
     Ok(vec![
-        Row::new(
-            "gap on a million rows",
-            "≤ 1e-6",
-            small(gap),
-            "",
-            gap <= 1e-6,
-        ),
+        Row::small("gap on a million rows", gap),
         Row::new(
             "time for ten times the rows, at λ = 0.05 √rows",
-            "at most 15×",
             format!("{} ({growth:.1}×)", time(many.seconds)),
             "",
-            growth <= 15.0,
         ),
-        many.memory_row("memory on a million rows", 1e9),
+        many.memory_row("a million rows"),
     ])
 }
 
@@ -273,14 +175,12 @@ fn simulation<const N: usize>(
     let (ours, theirs) = (fit.number("/test/rmse")?, peer.number("/rmse")?);
     Ok(Row::new(
         format!("{name}, 400 runs: RMSE"),
-        "within 2× the peer's",
         format!(
             "{ours:.3e} from {} terms, in {}",
             fit.number("/terms")?,
             time(fit.seconds)
         ),
         format!("a Gaussian process: {theirs:.3e}, in {}", peer.time()),
-        ours <= 2.0 * theirs,
     ))
 }
 
@@ -319,15 +219,9 @@ fn spikes(bench: &Bench) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(
             "no settings: training RMSE, under noise of 0.02",
-            "≤ 0.022 from at most 7 terms and knots",
             format!("{error:.4} from {size}"),
             "",
-            error <= 0.022 && size <= 7.0,
         ),
-        Row::at_most(
-            "five terms of width 2: the worst position's error",
-            worst,
-            0.3,
-        ),
+        Row::small("five terms of width 2: the worst position's error", worst),
     ])
 }

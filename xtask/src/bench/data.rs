@@ -107,7 +107,12 @@ impl Data {
             arguments.extend(path.iter().flat_map(|path| [flag.into(), path.into()]));
         }
         if let Format::Delimited { target, .. } = self.format {
-            arguments.extend(["--target".into(), target.to_string().into()]);
+            let task = if self.regression {
+                "regress"
+            } else {
+                "classify"
+            };
+            arguments.extend(["--target", &target.to_string(), "--task", task].map(Into::into));
         }
         arguments
     }
@@ -117,6 +122,7 @@ impl Data {
 type Public = (&'static str, &'static str, Format, bool, &'static str);
 
 const LIBSVM_DATA: &str = "the binary classification page of the LIBSVM data sets";
+const EVANS: &str = "Evans's collection of UCI regression sets";
 
 pub const fn csv(header: bool, target: usize) -> Format {
     Format::Delimited {
@@ -127,7 +133,7 @@ pub const fn csv(header: bool, target: usize) -> Format {
 }
 
 #[rustfmt::skip]
-const PUBLIC: [Public; 18] = [
+const PUBLIC: [Public; 25] = [
     ("heart_scale", "heart_scale", Format::Libsvm, false, "LIBSVM's source distribution"),
     ("svmguide1", "svmguide1", Format::Libsvm, false, LIBSVM_DATA),
     ("a9a", "a9a", Format::Libsvm, false, LIBSVM_DATA),
@@ -145,8 +151,15 @@ const PUBLIC: [Public; 18] = [
     ("california", "california.csv", csv(true, 10), true, "Géron's copy of the California housing data"),
     ("ames", "ames.csv", csv(true, 74), true, "R's modeldata package: ames"),
     ("magic", "magic.csv", csv(true, 11), false, "the UCI repository: MAGIC Gamma Telescope"),
-    ("elevators", "elevators.csv", csv(true, 19), true, "Evans's collection of UCI regression sets"),
+    ("elevators", "elevators.csv", csv(true, 19), true, EVANS),
     ("adult", "adult.csv", csv(true, 15), false, "the UCI repository: Adult"),
+    ("diamonds", "diamonds.csv", csv(true, 10), true, "R's ggplot2 package"),
+    ("beijing", "beijing.csv", csv(true, 12), true, "the UCI repository: Beijing PM2.5"),
+    ("pol", "pol.csv", csv(true, 27), true, EVANS),
+    ("kin40k", "kin40k.csv", csv(true, 9), true, EVANS),
+    ("protein", "protein.csv", csv(true, 10), true, EVANS),
+    ("satimage", "satimage.csv", csv(true, 37), false, "the UCI repository: Statlog (Landsat Satellite)"),
+    ("splice", "splice.csv", csv(true, 61), false, "the UCI repository: Splice-junction Gene Sequences"),
 ];
 
 /// The tables that come with a test file, named as they are with `.t` added.

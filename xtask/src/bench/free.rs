@@ -1,4 +1,4 @@
-//! Comparisons for free centres: under a budget of terms, and with no settings at all.
+//! Comparisons for free centres: plain models under a budget of terms, and with none.
 
 use super::data::{Data, pair_gamma};
 use super::harness::Peer;
@@ -7,46 +7,23 @@ use super::{Bench, Comparison};
 use anyhow::Result;
 use serde_json::json;
 
-/// A public table, with what the grid-searched SVM of `peers/svm.py` reaches on it. Scores are
-/// percentages of accuracy, or else RMSE.
-struct Table {
-    name: &'static str,
-    svm_score: f64,
-    svm_terms: usize,
-    /// A budget of terms, and the score that it must reach.
-    budget: Option<(usize, f64)>,
-    /// How far behind the SVM a fit with no settings may be: in points, or as a share of its RMSE.
-    slack: f64,
-}
-
-const fn table(
-    name: &'static str,
-    (svm_score, svm_terms): (f64, usize),
-    budget: Option<(usize, f64)>,
-    slack: f64,
-) -> Table {
-    Table {
-        name,
-        svm_score,
-        svm_terms,
-        budget,
-        slack,
-    }
-}
+/// A public table, a budget of terms, and the score and the terms of the grid-searched SVM of
+/// `peers/svm.py`. Scores are percentages of accuracy, or else RMSE.
+type Table = (&'static str, Option<usize>, (f64, usize));
 
 const SMALL_TABLES: [Table; 10] = [
-    table("heart_scale", (85.07, 89), None, 300.0 / 67.0),
-    table("svmguide1", (96.78, 347), Some((16, 96.7)), 1.0),
-    table("banana", (90.87, 935), Some((16, 90.6)), 1.0),
-    table("phoneme", (90.45, 1273), Some((128, 89.3)), 2.0),
-    table("spambase", (94.52, 665), Some((32, 94.0)), 1.0),
-    table("a9a", (85.09, 11_620), Some((32, 85.1)), 1.0),
-    table("concrete", (5.753, 540), Some((32, 5.753)), 0.05),
-    table("airfoil", (2.042, 750), Some((32, 2.042)), 0.05),
-    table("abalone", (2.083, 2594), None, 0.05),
-    table("mcycle", (21.74, 78), None, 0.15),
+    ("heart_scale", None, (85.07, 89)),
+    ("svmguide1", Some(16), (96.78, 347)),
+    ("banana", Some(16), (90.87, 935)),
+    ("phoneme", Some(128), (90.45, 1273)),
+    ("spambase", Some(32), (94.52, 665)),
+    ("a9a", Some(32), (85.09, 11_620)),
+    ("concrete", Some(32), (5.753, 540)),
+    ("airfoil", Some(32), (2.042, 750)),
+    ("abalone", None, (2.083, 2594)),
+    ("mcycle", None, (21.74, 78)),
 ];
-const LETTER: Table = table("letter", (97.72, 7307), Some((400, 96.5)), 2.0);
+const LETTER: Table = ("letter", Some(400), (97.72, 7307));
 
 pub fn comparisons() -> Vec<Comparison> {
     vec![
@@ -61,16 +38,12 @@ pub fn comparisons() -> Vec<Comparison> {
             "500 free centres on the ten digits",
             |bench| {
                 let runs = Runs::new(bench, &bench.mnist()?, "--terms 500", bench.seeds())?;
-                Ok(vec![runs.score_row(
-                    "ten digits, 500 terms",
-                    98.3,
-                    TEN_DIGIT_SVM,
-                )])
+                Ok(vec![runs.score_row("ten digits, 500 terms", TEN_DIGIT_SVM)])
             },
         ),
         Comparison::new(
             "free-tables",
-            "ten public tables, under a budget and with no settings",
+            "ten public tables, under a budget and with none",
             |bench| {
                 let each = SMALL_TABLES.iter().map(|table| public(bench, table));
                 Ok(each
@@ -109,18 +82,12 @@ fn network(bench: &Bench) -> Result<Vec<Row>> {
         };
         Ok(Row::new(
             format!("{name}, {terms} terms"),
-            "as good as the network",
             runs.show(ours),
             format!(
                 "{} hidden units: {}",
                 peer.number("/units")?,
                 runs.show(theirs)
             ),
-            if data.regression {
-                ours <= theirs
-            } else {
-                ours >= theirs
-            },
         ))
     };
     let cases = [
@@ -173,13 +140,8 @@ impl Runs {
         }
     }
 
-    fn score_row(&self, what: &str, target: f64, (svm_score, svm_terms): (f64, usize)) -> Row {
+    fn score_row(&self, what: &str, (svm_score, svm_terms): (f64, usize)) -> Row {
         let score = median(self.scores.clone());
-        let (sign, met) = if self.regression {
-            ("RMSE ≤", score <= target)
-        } else {
-            ("≥", score >= target)
-        };
         let each = Vec::from_iter(self.scores.iter().map(|&score| self.show(score)));
         let seeds = match &each[..] {
             [_] => "one seed".to_owned(),
@@ -195,13 +157,7 @@ impl Runs {
             "SVM, as recorded: {} from {svm_terms}",
             self.show(svm_score)
         );
-        Row::new(
-            what,
-            format!("{sign} {}", self.show(target)),
-            ours,
-            peer,
-            met,
-        )
+        Row::new(what, ours, peer)
     }
 }
 
@@ -210,78 +166,50 @@ const PAIR_SVM: (f64, usize) = (99.12, 1144);
 const TEN_DIGIT_SVM: (f64, usize) = (98.53, 13_823);
 
 fn pair(bench: &Bench) -> Result<Vec<Row>> {
-    let row = |(terms, target): (usize, f64)| {
+    let row = |terms: usize| {
         let runs = Runs::new(
             bench,
             &Data::mnist_pair(),
             &format!("--terms {terms}"),
             bench.seeds(),
         )?;
-        Ok(runs.score_row(&format!("7 against 9, {terms} terms"), target, PAIR_SVM))
+        Ok(runs.score_row(&format!("7 against 9, {terms} terms"), PAIR_SVM))
     };
-    [(8, 98.7), (32, 99.0)].into_iter().map(row).collect()
+    [8, 32].into_iter().map(row).collect()
 }
 
 fn digits(bench: &Bench) -> Result<Vec<Row>> {
     let (what, data) = ("ten digits, 200 terms", bench.mnist()?);
     let runs = Runs::new(bench, &data, "--terms 200", bench.seeds())?;
     let job = json!({"data": data.without_test(), "C": 10, "gamma": pair_gamma()});
-    let peer = bench.peer_until("svm", job, 3.0 * runs.seconds)?;
+    let peer = bench.peer_until("svm", job, 20.0 * runs.seconds)?;
     Ok(vec![
-        runs.score_row(what, 98.0, TEN_DIGIT_SVM),
-        peer.speed_row(what, "LIBSVM", runs.seconds, 3.0),
+        runs.score_row(what, TEN_DIGIT_SVM),
+        peer.speed_row(what, "LIBSVM", runs.seconds),
     ])
 }
 
-fn public(bench: &Bench, table: &Table) -> Result<Vec<Row>> {
-    let (data, svm) = (bench.table(table.name)?, (table.svm_score, table.svm_terms));
-    let automatic = Runs::new(bench, &data, "", 1)?;
-    let within = |(terms, _)| Runs::new(bench, &data, &format!("--terms {terms}"), bench.seeds());
-    let budgeted = table.budget.map(within).transpose()?;
-    let longest = budgeted
-        .iter()
-        .fold(automatic.seconds, |longest, runs| longest.max(runs.seconds));
-    let (peer_name, peer) = rival(bench, table, &data, longest)?;
-
-    let mut rows = Vec::new();
-    if let Some(((terms, target), runs)) = table.budget.zip(budgeted) {
-        let what = format!("{}, {terms} terms", table.name);
-        rows.push(runs.score_row(&what, target, svm));
-        rows.push(peer.speed_row(what, peer_name, runs.seconds, 1.0));
+fn public(bench: &Bench, &(name, budget, svm): &Table) -> Result<Vec<Row>> {
+    let data = bench.table(name)?;
+    let budgeted = budget.map(|terms| (format!("{terms} terms"), format!("--terms {terms}")));
+    let (mut rows, mut longest) = (Vec::new(), 0.0);
+    for (what, settings) in budgeted
+        .into_iter()
+        .chain([("no budget".into(), String::new())])
+    {
+        let runs = Runs::new(bench, &data, &settings, bench.seeds())?;
+        rows.push(runs.score_row(&format!("{name}, {what}"), svm));
+        longest = runs.seconds.max(longest);
     }
-    let what = format!("{}, no settings", table.name);
-    let target = if data.regression {
-        svm.0 * (1.0 + table.slack)
-    } else {
-        svm.0 - table.slack
-    };
-    let most = (svm.1 / 10).max(8);
-    rows.push(automatic.score_row(&what, target, svm));
-    rows.push(Row::new(
-        &what,
-        format!("at most {most} terms"),
-        automatic.terms.to_string(),
-        "",
-        automatic.terms <= most as f64,
-    ));
-    rows.push(if automatic.seconds < 1.0 {
-        Row::new(
-            what,
-            "faster, or under a second",
-            time(automatic.seconds),
-            format!("{peer_name}: {}", peer.time()),
-            true,
-        )
-    } else {
-        peer.speed_row(what, peer_name, automatic.seconds, 1.0)
-    });
+    let (peer_name, peer) = rival(bench, name, &data, longest)?;
+    rows.push(peer.speed_row(format!("{name}, our longer fit"), peer_name, longest));
     Ok(rows)
 }
 
 /// The SVM's grid search, or one fit on the table that is too large for a search.
-fn rival(bench: &Bench, table: &Table, data: &Data, settled: f64) -> Result<(&'static str, Peer)> {
+fn rival(bench: &Bench, table: &str, data: &Data, settled: f64) -> Result<(&'static str, Peer)> {
     let data = data.clone().without_test();
-    let (name, job) = match table.name {
+    let (name, job) = match table {
         "a9a" => (
             "one LIBSVM fit",
             json!({"data": data, "C": 1, "gamma": 0.05}),

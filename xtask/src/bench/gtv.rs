@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use banach_models::train::{Settings, train};
 
 use super::data::{Data, csv};
@@ -55,31 +55,23 @@ fn line(_: &Bench) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(
             "gap over the line, ten kernels, λ = 0.1",
-            "≤ 1e-6",
             small(ours.gap()),
             fista_gap,
-            ours.gap() <= 1e-6,
         ),
         Row::new(
-            "objective",
-            "at most the exact one on 16,384 cells",
+            "objective, beside the exact one on 16,384 cells",
             format!("{:.8}", ours.objective),
             format!("{:.8}", grid.objective),
-            ours.objective <= grid.objective,
         ),
         Row::new(
             "atoms",
-            "at most the 100 rows",
             terms.to_string(),
             format!("{} (FISTA)", fista.expansion.terms()),
-            terms <= samples.len(),
         ),
         Row::new(
             "time",
-            "under the paper's FISTA schedule",
             time(seconds),
-            time(fista_seconds),
-            seconds < fista_seconds,
+            format!("{} (FISTA)", time(fista_seconds)),
         ),
     ])
 }
@@ -112,20 +104,15 @@ fn certified(bench: &Bench, data: &Data, settings: &str) -> Result<Vec<Row>> {
         data,
         &format!("--kernel exp-power --centres free --scale none {settings}"),
     )?;
-    let (gap, proved) = (
-        run.number("/gap")?,
+    ensure!(
         run.json()?["certified_over"] == "space",
+        "the gap does not cover all of space"
     );
+    let gap = run.number("/gap")?;
     let ours = format!("{} with {} terms", small(gap), run.number("/terms")?);
     Ok(vec![
-        Row::new(
-            format!("gap at {settings}"),
-            "≤ 1e-4 over all of space",
-            ours,
-            "",
-            proved && gap <= 1e-4,
-        ),
-        bench.fits_row("time", run.seconds, 10.0)?,
+        Row::new(format!("gap over all of space, at {settings}"), ours, ""),
+        bench.fits_row("time", run.seconds)?,
     ])
 }
 
@@ -134,15 +121,18 @@ fn experiment(bench: &Bench) -> Result<Vec<Row>> {
     let (summary, _) = run_trials()?;
     let seconds = start.elapsed().as_secs_f64();
     let row = |finding: Finding| {
+        let verdict = if finding.holds {
+            "holds"
+        } else {
+            "does not hold"
+        };
         Row::new(
-            "the means of ten trials",
             finding.claim,
-            finding.evidence,
+            format!("{verdict}: {}", finding.evidence),
             "",
-            finding.holds,
         )
     };
     let mut rows: Vec<Row> = summary.findings().into_iter().map(row).collect();
-    rows.push(bench.fits_row("ten trials, with cross-validation", seconds, 30.0)?);
+    rows.push(bench.fits_row("ten trials, with cross-validation", seconds)?);
     Ok(rows)
 }

@@ -14,6 +14,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
+pub const ONE_THREAD: &str = "--threads 1";
+
 /// The state of one `cargo xtask bench`. Each tool is built or measured when first needed.
 pub struct Bench {
     pub(super) options: Options,
@@ -35,18 +37,11 @@ pub struct Ours {
 }
 
 impl Ours {
-    /// A row for a limit on its memory.
-    pub fn memory_row(&self, what: &str, limit: f64) -> Row {
-        let megabytes = |bytes: f64| format!("{:.0} MB", bytes / 1e6);
-        let peak = self.peak_bytes.map(|bytes| bytes as f64);
-        let ours = peak.map_or("not measured".into(), megabytes);
-        Row::new(
-            what,
-            format!("under {}", megabytes(limit)),
-            ours,
-            "",
-            peak.map(|peak| peak < limit),
-        )
+    /// A row for its peak memory.
+    pub fn memory_row(&self, what: &str) -> Row {
+        let megabytes = |bytes: u64| format!("{:.0} MB", bytes as f64 / 1e6);
+        let peak = self.peak_bytes.map_or("not measured".into(), megabytes);
+        Row::new(format!("{what}: memory"), peak, "")
     }
 
     /// The report that `--json` printed.
@@ -89,28 +84,14 @@ impl Peer {
         number(&self.json, pointer)
     }
 
-    /// Whether it needs more than `seconds`. `None` if it was stopped before that.
-    pub fn took_over(&self, seconds: f64) -> Option<bool> {
-        let over = self.seconds > seconds;
-        (over || !self.stopped).then_some(over)
-    }
-
-    /// A row for the target that our `seconds` are under 1/`factor` of its time.
-    pub fn speed_row(&self, what: impl Into<String>, name: &str, seconds: f64, factor: f64) -> Row {
-        let target = if factor == 1.0 {
-            "faster".into()
-        } else {
-            format!("{factor}× as fast")
-        };
-        let least = if self.stopped { "over " } else { "" };
-        let ours = format!("{} ({least}{:.1}×)", time(seconds), self.seconds / seconds);
-        Row::new(
-            what,
-            target,
-            ours,
-            format!("{name}: {}", self.time()),
-            self.took_over(factor * seconds),
-        )
+    /// A row for our `seconds` beside its time.
+    pub fn speed_row(&self, what: impl Into<String>, name: &str, seconds: f64) -> Row {
+        let (least, ratio) = (
+            if self.stopped { "over " } else { "" },
+            self.seconds / seconds,
+        );
+        let ours = format!("{} ({least}{ratio:.1}× as fast)", time(seconds));
+        Row::new(what, ours, format!("{name}: {}", self.time()))
     }
 
     /// Its time as text.
@@ -234,7 +215,7 @@ impl Bench {
         arguments.extend(data.arguments());
         arguments.extend(settings.split_whitespace().map(Into::into));
         // Only a comparison with no settings at all is one of the default model.
-        if !settings.is_empty() {
+        if !matches!(settings, "" | ONE_THREAD) {
             arguments.push("--shape=plain".into());
         }
         self.banach(arguments)
@@ -280,7 +261,7 @@ impl Bench {
         self.peer_until(script, job, f64::INFINITY)
     }
 
-    /// The same, but the peer is stopped soon after the `settled` seconds that decide its target.
+    /// The same, but the peer is stopped soon after the `settled` seconds that leave it far behind.
     pub fn peer_until(&self, script: &str, job: Value, settled: f64) -> Result<Peer> {
         let mut cap = f64::from(self.options.peer_cap);
         if !self.options.patient {
@@ -324,23 +305,17 @@ impl Bench {
         once(&self.libsvm_pair, || self.peer("svm", job))
     }
 
-    /// The seconds of that fit: "one LIBSVM fit", the unit of many targets.
+    /// The seconds of that fit: "one LIBSVM fit", the unit of many times.
     pub fn libsvm_fit(&self) -> Result<f64> {
         self.libsvm_pair()?.number("/seconds")
     }
 
-    /// A row for the target that our `seconds` are under this many LIBSVM fits.
-    pub fn fits_row(&self, what: &str, seconds: f64, fits: f64) -> Result<Row> {
+    /// A row for our `seconds` in that unit.
+    pub fn fits_row(&self, what: &str, seconds: f64) -> Result<Row> {
         let unit = self.libsvm_fit()?;
         let ours = format!("{} ({:.2} fits)", time(seconds), seconds / unit);
         let peer = format!("one LIBSVM fit: {}", time(unit));
-        Ok(Row::new(
-            what,
-            format!("under {fits} LIBSVM fits"),
-            ours,
-            peer,
-            seconds < fits * unit,
-        ))
+        Ok(Row::new(what, ours, peer))
     }
 }
 

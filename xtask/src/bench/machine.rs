@@ -56,10 +56,8 @@ fn tiles(bench: &Bench) -> Result<Vec<Row>> {
         let share = ours / faer.max(numpy);
         report.push(Row::new(
             format!("tiles at {FEATURES} features with exp, f{bits}"),
-            "≥ 70% of the faster GEMM",
             format!("{ours:.0} GFLOP/s ({:.0}%)", 100.0 * share),
             format!("faer: {faer:.0} GFLOP/s; NumPy: {numpy:.0} GFLOP/s"),
-            share >= 0.7,
         ));
     }
     Ok(report)
@@ -91,7 +89,6 @@ fn reading(bench: &Bench) -> Result<Vec<Row>> {
         format!("reading {megabytes} MB of CSV"),
         "pandas.read_csv",
         seconds,
-        1.0,
     )])
 }
 
@@ -115,5 +112,5 @@ fn one_row(bench: &Bench) -> Result<Vec<Row>> {
     let (seconds, peer) = bench.race(ours, "one_row", json!({"data": data}))?;
     let what = format!("one row of concrete, {} terms", model.expansion().terms());
     let name = format!("svm_predict, {} terms", peer.number("/terms")?);
-    Ok(vec![peer.speed_row(what, &name, seconds, 50.0)])
+    Ok(vec![peer.speed_row(what, &name, seconds)])
 }

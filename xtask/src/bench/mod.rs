@@ -1,4 +1,4 @@
-//! `cargo xtask bench`: our times and scores beside the peers', against the project's targets.
+//! `cargo xtask bench`: our times and scores beside the peers'.
 
 mod child;
 mod curves;
@@ -10,6 +10,7 @@ mod large;
 mod machine;
 mod models;
 mod python;
+mod raw;
 mod report;
 mod tables;
 
@@ -21,11 +22,12 @@ use harness::Bench;
 use report::{Report, Row};
 use std::path::PathBuf;
 
-/// A comparison measures both sides, and returns a row for each of its targets.
+/// A comparison measures both sides, and returns a row for each figure.
 pub type Comparison = Task<fn(&Bench) -> Result<Vec<Row>>>;
 
 pub fn comparisons() -> Vec<Comparison> {
     [
+        raw::comparisons(),
         tables::comparisons(),
         models::comparisons(),
         gtv::comparisons(),
@@ -62,7 +64,7 @@ pub struct Options {
     /// The seeds that a fit under a budget of terms takes its median over
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     seeds: u8,
-    /// Let slow peers run up to that cap, even once their target is settled
+    /// Let slow peers run up to that cap, even once they are far behind
     #[arg(long)]
     patient: bool,
     #[command(flatten)]

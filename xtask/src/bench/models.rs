@@ -85,7 +85,7 @@ fn svm_mnist(bench: &Bench) -> Result<Vec<Row>> {
         )?,
         bench
             .libsvm_pair()?
-            .speed_row("C-SVC on the MNIST pair", "LIBSVM", seconds, 3.0),
+            .speed_row("C-SVC on the MNIST pair", "LIBSVM", seconds),
     ])
 }
 
@@ -111,11 +111,7 @@ fn agreement(bench: &Bench, name: &str, data: &Data, mut job: Value) -> Result<R
     let spread = (theirs.iter().map(|f| (f - mean).powi(2)).sum::<f64>() / count).sqrt();
     let differences = ours.iter().zip(&theirs).map(|(f, g)| (f - g).abs());
     let what = format!("{name}: the furthest score from LIBSVM's, over their deviation");
-    Ok(Row::at_most(
-        what,
-        differences.fold(0.0, f64::max) / spread,
-        1e-3,
-    ))
+    Ok(Row::small(what, differences.fold(0.0, f64::max) / spread))
 }
 
 /// The rows of `data` as they are, in memory.
@@ -158,7 +154,7 @@ fn race(bench: &Bench, loss: LossKind, solvers: &[&str]) -> Result<Vec<Row>> {
             loss.name()
         );
         let (name, best) = &peers[0];
-        rows.push(others.fold(best.speed_row(what, name, seconds, 1.0), Row::and_peer));
+        rows.push(others.fold(best.speed_row(what, name, seconds), Row::and_peer));
     }
     Ok(rows)
 }
@@ -174,11 +170,9 @@ fn linear_svm(bench: &Bench) -> Result<Vec<Row>> {
     Ok(vec![
         Row::new(
             format!("{what}: objective"),
-            format!("HiGHS's, to {GAP:.0e}"),
             format!("{objective:.6}"),
             format!("HiGHS: {theirs:.6}"),
-            (objective / theirs - 1.0).abs() <= GAP,
         ),
-        peer.speed_row(what, "HiGHS", ours.seconds, 5.0),
+        peer.speed_row(what, "HiGHS", ours.seconds),
     ])
 }

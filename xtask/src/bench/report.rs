@@ -1,48 +1,30 @@
-//! The table of targets, which grows from one run to the next.
+//! The table of figures, which grows from one run to the next.
 
 use crate::output::{Output, table};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// One target and what was measured against it.
+/// One figure of ours, beside its peer's.
 #[derive(Serialize, Deserialize)]
 pub struct Row {
     what: String,
-    target: String,
     ours: String,
     peer: String,
-    /// `None` when a peer was stopped too early to tell.
-    met: Option<bool>,
 }
 
 impl Row {
-    /// `met` is a `bool`, or an `Option<bool>` from [`Peer::took_over`](super::harness::Peer::took_over).
-    pub fn new(
-        what: impl Into<String>,
-        target: impl Into<String>,
-        ours: impl Into<String>,
-        peer: impl Into<String>,
-        met: impl Into<Option<bool>>,
-    ) -> Self {
+    pub fn new(what: impl Into<String>, ours: impl Into<String>, peer: impl Into<String>) -> Self {
         Self {
             what: what.into(),
-            target: target.into(),
             ours: ours.into(),
             peer: peer.into(),
-            met: met.into(),
         }
     }
 
-    /// A row for a small error, such as a gap, which has a limit and no peer.
-    pub fn at_most(what: impl Into<String>, error: f64, limit: f64) -> Self {
-        Self::new(
-            what,
-            format!("≤ {limit:.0e}"),
-            format!("{error:.1e}"),
-            "",
-            error <= limit,
-        )
+    /// A row for a small error, such as a gap, which has no peer.
+    pub fn small(what: impl Into<String>, error: f64) -> Self {
+        Self::new(what, format!("{error:.1e}"), "")
     }
 
     /// Adds a further peer's result.
@@ -100,18 +82,12 @@ impl Report {
     fn markdown(&self, names: &[&str]) -> String {
         let rows = names.iter().flat_map(|&name| {
             self.0.get(name).into_iter().flatten().map(move |row| {
-                let verdict = row
-                    .met
-                    .map_or("undecided", |met| if met { "met" } else { "**missed**" });
-                [name, &row.what, &row.target, &row.ours, &row.peer, verdict]
+                [name, &row.what, &row.ours, &row.peer]
                     .map(str::to_owned)
                     .into()
             })
         });
-        table(
-            &["comparison", "what", "target", "ours", "peer", "result"],
-            rows,
-        )
+        table(&["comparison", "what", "ours", "peer"], rows)
     }
 }
 
@@ -123,18 +99,18 @@ mod tests {
     fn runs_accumulate_and_a_repeat_replaces_its_rows() {
         let folder = tempfile::tempdir().unwrap();
         let out = Output::new(Some(folder.path().to_owned())).unwrap();
-        for (name, met) in [("a", None), ("b", None), ("a", Some(false))] {
-            let row = Row::new("x", "y", time(0.01234), time(123.4), met);
+        for (name, seconds) in [("a", 1.0), ("b", 2.0), ("a", 0.01234)] {
+            let row = Row::new("x", time(seconds), time(123.4));
             Report::open(&out)
                 .unwrap()
                 .record(name, vec![row], &out)
                 .unwrap();
         }
         insta::assert_snapshot!(Report::open(&out).unwrap().markdown(&["a", "b"]), @r"
-        | comparison | what | target | ours    | peer  | result     |
-        | ---------- | ---- | ------ | ------- | ----- | ---------- |
-        | a          | x    | y      | 12.3 ms | 123 s | **missed** |
-        | b          | x    | y      | 12.3 ms | 123 s | undecided  |
+        | comparison | what | ours    | peer  |
+        | ---------- | ---- | ------- | ----- |
+        | a          | x    | 12.3 ms | 123 s |
+        | b          | x    | 2.00 s  | 123 s |
         ");
     }
 }

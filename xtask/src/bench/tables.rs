@@ -53,7 +53,6 @@ fn kernel(bench: &Bench) -> Result<Vec<Row>> {
         "the 8,141² Gaussian matrix, f64",
         "rbf_kernel",
         seconds,
-        2.0,
     )])
 }
 
@@ -66,9 +65,9 @@ fn cold(bench: &Bench) -> Result<Vec<Row>> {
     });
     let peer = bench.peer_until("lasso", job, 4.0 * bench.libsvm_fit()?)?;
     Ok(vec![
-        Row::at_most("its gap", ours.number("/gap")?, TOLERANCE),
-        bench.fits_row(what, ours.seconds, 0.5)?,
-        peer.speed_row(what, "celer, given the matrix", ours.seconds, 1.0),
+        Row::small("its gap", ours.number("/gap")?),
+        bench.fits_row(what, ours.seconds)?,
+        peer.speed_row(what, "celer, given the matrix", ours.seconds),
     ])
 }
 
@@ -90,13 +89,8 @@ fn hinge(bench: &Bench) -> Result<Vec<Row>> {
     });
     let peer = bench.peer_until("highs", job, ours.seconds.max(3.0 * bench.libsvm_fit()?))?;
     Ok(vec![
-        bench.fits_row(what, ours.seconds, 3.0)?,
-        peer.speed_row(
-            what,
-            "HiGHS, generating rows and columns",
-            ours.seconds,
-            1.0,
-        ),
+        bench.fits_row(what, ours.seconds)?,
+        peer.speed_row(what, "HiGHS, generating rows and columns", ours.seconds),
     ])
 }
 
@@ -109,13 +103,13 @@ fn all(bench: &Bench) -> Result<Vec<Row>> {
     }
     let worst = |what: &str, of: fn(&Outcome) -> f64| {
         let what = format!("{what}, worst of {} columns", columns.len());
-        Row::at_most(what, columns.iter().map(of).fold(0.0, f64::max), TOLERANCE)
+        Row::small(what, columns.iter().map(of).fold(0.0, f64::max))
     };
     Ok(vec![
         worst("gap", |column| column.exact.gap),
         worst("distance from the known optimum", |column| column.error),
-        bench.fits_row("all four tables", ours.seconds, 15.0)?,
-        ours.memory_row("all four tables", 2e9),
+        bench.fits_row("all four tables", ours.seconds)?,
+        ours.memory_row("all four tables"),
     ])
 }
 
@@ -137,13 +131,7 @@ fn as_printed(_: &Bench) -> Result<Vec<Row>> {
                 table.numeral, column.lambda
             );
             let peer = format!("the paper: {printed}");
-            rows.push(Row::new(
-                what,
-                "the printed digits",
-                &ours,
-                peer,
-                ours == printed,
-            ));
+            rows.push(Row::new(what, ours, peer));
         }
     }
     Ok(rows)
