@@ -1,7 +1,6 @@
 //! Fits on rows of scaled features: the papers' model, with no table around it.
 
-use banach_kernels::Form;
-use banach_optim::{Observer, SolveError, Status, TimeLimit};
+use banach_optim::{Observer, Status, TimeLimit};
 
 pub use crate::error::Error as TrainError;
 pub use crate::plan::{Centres, KernelKind, Settings, Solver, Trained};
@@ -97,16 +96,6 @@ pub(crate) fn path_plan(
 pub(crate) fn fit(samples: &Samples<'_>, plan: &Plan, observer: &dyn Observer) -> Result<Trained> {
     let observer = &TimeLimit::new(observer, plan.time_limit);
     let search = &search_limit(plan, observer);
-    for kernel in plan.kernels.given() {
-        if let Form::Polynomial { degree, offset } = kernel.form()
-            && samples
-                .rows()
-                .iter()
-                .any(|row| (row.dot(row) + offset).powf(degree.into()).is_infinite())
-        {
-            return Err(SolveError::Overflow.into());
-        }
-    }
     let mut fit = match plan.method {
         Method::Convex => convex::fit(samples, plan, observer)?,
         Method::Greedy => greedy::fit(samples, plan, search, observer)?,

@@ -17,6 +17,15 @@ pub trait Observer: Sync {
 
 impl Observer for () {}
 
+/// An observer that passes on stops but no progress, for a solve inside another.
+pub struct Quiet<'a>(pub &'a dyn Observer);
+
+impl Observer for Quiet<'_> {
+    fn stop(&self) -> Option<Status> {
+        self.0.stop()
+    }
+}
+
 /// Where a solver stands.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]

@@ -12,7 +12,7 @@ const ROW_BLOCK: usize = 1024;
 /// Columns in a block of a transposed product.
 pub(crate) const COLUMN_BLOCK: usize = 64;
 /// Multiplications below which waking another thread costs more than it saves.
-const PARALLEL_WORK: usize = 1 << 17;
+pub(crate) const PARALLEL_WORK: usize = 1 << 17;
 /// Multiplications between two looks at an observer.
 const POLL_WORK: usize = 1 << 31;
 /// The most partial sums of a Gram matrix, and so the most threads on one.
@@ -75,6 +75,17 @@ pub(crate) fn transposed_times(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f6
     out
 }
 
+/// Aᵀ U for a large A and two or three columns of U. It reads A from memory once.
+pub(crate) fn transposed_times_few(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(a.ncols(), u.ncols());
+    (out.par_row_iter_mut().zip(a.par_col_iter()))
+        .with_min_len(COLUMN_BLOCK)
+        .for_each(|(out, a)| {
+            (out.iter_mut().zip(u.col_iter())).for_each(|(out, u)| *out = a.transpose() * u)
+        });
+    out
+}
+
 /// The indices of the rows of `x` that are not all zero.
 pub(crate) fn support(x: MatRef<'_, f64>) -> Vec<usize> {
     (0..x.nrows())
@@ -90,6 +101,11 @@ pub(crate) fn select_rows(x: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
 /// The given rows and columns of `a`.
 pub(crate) fn select(a: MatRef<'_, f64>, rows: &[usize], columns: &[usize]) -> Mat<f64> {
     let mut out = Mat::zeros(rows.len(), columns.len());
+    select_into(a, rows, columns, out.as_mut());
+    out
+}
+
+fn select_into(a: MatRef<'_, f64>, rows: &[usize], columns: &[usize], out: MatMut<'_, f64>) {
     out.par_col_iter_mut()
         .zip(columns)
         .with_min_len(COLUMN_BLOCK)
@@ -99,7 +115,35 @@ pub(crate) fn select(a: MatRef<'_, f64>, rows: &[usize], columns: &[usize]) -> M
                 .zip(rows)
                 .for_each(|(out, &i)| *out = column[i]);
         });
-    out
+}
+
+/// A matrix that `fill` writes a few columns at a time, given the first of them. Merely touching a
+/// large one takes long, so it is `None` if the observer says stop meanwhile.
+pub(crate) fn filled_until(
+    (rows, columns): (usize, usize),
+    observer: &dyn Observer,
+    fill: impl Fn(usize, MatMut<'_, f64>),
+) -> Option<Mat<f64>> {
+    let mut out = Mat::with_capacity(rows, columns);
+    out.resize_with(rows, 0, |_, _| 0.0);
+    for first in (0..columns).step_by(ROW_BLOCK / 2) {
+        observer.stop().is_none().then_some(())?;
+        out.resize_with(rows, columns.min(first + ROW_BLOCK / 2), |_, _| 0.0);
+        fill(first, out.split_at_col_mut(first).1);
+    }
+    Some(out)
+}
+
+/// [`select`], or `None` if the observer says stop meanwhile.
+pub(crate) fn select_until(
+    a: MatRef<'_, f64>,
+    rows: &[usize],
+    columns: &[usize],
+    observer: &dyn Observer,
+) -> Option<Mat<f64>> {
+    filled_until((rows.len(), columns.len()), observer, |first, out| {
+        select_into(a, rows, &columns[first..], out)
+    })
 }
 
 /// A[:, `columns`] X, which reads no other column of A.
@@ -143,6 +187,18 @@ pub(crate) fn times_sparse(a: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
     }
 }
 
+/// Adds `scale` · `left` · `right` to the lower triangle of `out`.
+pub(crate) fn add_lower_product(
+    out: MatMut<'_, f64>,
+    left: MatRef<'_, f64>,
+    right: MatRef<'_, f64>,
+    scale: f64,
+    par: Par,
+) {
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    triangular::matmul(out, lower, Accum::Add, left, full, right, full, scale, par);
+}
+
 /// Adds `scale` · AᵀA to the lower triangle of `out`, a panel of columns at a time. It leaves the
 /// sum unfinished if the observer says stop.
 pub(crate) fn add_lower_gram(
@@ -152,7 +208,6 @@ pub(crate) fn add_lower_gram(
     par: Par,
     observer: &dyn Observer,
 ) {
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
     let order = a.ncols();
     let width = (POLL_WORK / (a.nrows() * order).max(1)).max(ROW_BLOCK / 4);
     for first in (0..order)
@@ -163,17 +218,7 @@ pub(crate) fn add_lower_gram(
         let (panel, later) = a.subcols(first, rest).split_at_col(width);
         let (corner, below) =
             (out.as_mut().submatrix_mut(first, first, rest, width)).split_at_row_mut(width);
-        triangular::matmul(
-            corner,
-            lower,
-            Accum::Add,
-            panel.transpose(),
-            full,
-            panel,
-            full,
-            scale,
-            par,
-        );
+        add_lower_product(corner, panel.transpose(), panel, scale, par);
         matmul(below, Accum::Add, later.transpose(), panel, scale, par);
     }
 }
@@ -291,26 +336,37 @@ pub(crate) fn gram_of_columns(
     total
 }
 
-/// A Aᵀ, or `None` if the observer says stop meanwhile.
-pub(crate) fn outer_gram(a: MatRef<'_, f64>, observer: &dyn Observer) -> Option<Mat<f64>> {
+/// A Aᵀ on these `rows` of A, given its `known` corner. `None` if the observer says stop meanwhile.
+pub(crate) fn outer_gram(
+    a: MatRef<'_, f64>,
+    rows: &[usize],
+    known: MatRef<'_, f64>,
+    observer: &dyn Observer,
+) -> Option<Mat<f64>> {
     let going = || observer.stop().is_none().then_some(());
-    let mut total = going().map(|()| Mat::zeros(a.nrows(), a.nrows()))?;
-    for first in (0..a.ncols()).step_by(ROW_BLOCK / 2) {
+    let (old, par) = (known.nrows(), parallelism(rows.len()));
+    let mut total = filled_until((rows.len(), rows.len()), observer, |_, _| {})?;
+    let (mut corner, mut beside, _, mut rest) = total.split_at_mut(old, old);
+    corner.copy_from(known);
+    for span in Vec::from_iter(0..a.ncols()).chunks(ROW_BLOCK / 2) {
+        let span = select(a, rows, span);
+        let (earlier, later) = span.split_at_row(old);
         // The copy has contiguous columns, which a product reads faster.
-        let span = a
-            .subcols(first, (ROW_BLOCK / 2).min(a.ncols() - first))
-            .transpose()
-            .to_owned();
-        add_lower_gram(
-            total.as_mut(),
-            span.as_ref(),
+        let later = later.transpose().to_owned();
+        matmul(
+            beside.as_mut(),
+            Accum::Add,
+            earlier,
+            later.as_ref(),
             1.0,
-            parallelism(a.nrows()),
-            observer,
+            par,
         );
+        add_lower_gram(rest.as_mut(), later.as_ref(), 1.0, par, observer);
         going()?;
     }
-    mirror_lower(total.as_mut());
+    let (_, beside, mut below, rest) = total.split_at_mut(old, old);
+    below.copy_from(beside.transpose());
+    mirror_lower(rest);
     Some(total)
 }
 

@@ -27,11 +27,11 @@ mod status;
 
 pub use certificate::Certificate;
 pub use constant::best_constant;
-pub use control::{Control, Observer, Progress, TimeLimit};
+pub use control::{Control, Observer, Progress, Quiet, TimeLimit};
 pub use error::SolveError;
 pub use loss::{Loss, LossKind};
 pub use problem::{Penalty, Problem};
-pub use quadratic::{FeatureGram, Gram, QuadraticSolution, solve_quadratic};
+pub use quadratic::{FeatureGram, Gram, QuadraticPath, QuadraticSolution, solve_quadratic};
 pub use smooth::{FixedSolution, Query, RowSums, solve_from_sums};
 pub use sparse::{Columns, Slide, SparseSolution, lambda_max, solve_l1, solve_l1_sliding};
 pub use status::Status;

@@ -1,11 +1,10 @@
 //! Paths along λ on every fold, scored on the rows that each fold left out.
 
-use banach_optim::Observer;
+use banach_optim::{Observer, Quiet};
 use faer::Mat;
 use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::gtv::Quiet;
 use crate::plan::{Plan, Trained};
 use crate::validation::{Samples, Validation};
 

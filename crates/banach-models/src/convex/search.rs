@@ -1,10 +1,9 @@
 //! A walk over widths and down λ, which goes on only while the held-out score improves.
 
-use banach_optim::{Observer, Penalty, Progress};
+use banach_optim::{Observer, Penalty, Progress, Quiet};
 
 use super::{Score, Splits, ranges};
 use crate::error::{Error, Result};
-use crate::gtv::Quiet;
 use crate::plan::{Plan, Trained};
 use crate::validation::smallest_adequate;
 

@@ -24,14 +24,16 @@ impl<'a> Candidates<'a> {
         rows: &'a Rows<'a>,
         kernels: Vec<Kernel>,
         centres: &'a Rows<'a>,
-    ) -> Result<Self, KernelError> {
+    ) -> Result<Self, Error> {
         if rows.features() != centres.features() {
             return Err(KernelError::Shape {
                 what: "features",
                 expected: rows.features(),
                 found: centres.features(),
-            });
+            }
+            .into());
         }
+        super::check_overflow(&kernels, rows)?;
         Ok(Self {
             rows,
             kernels,
@@ -121,13 +123,21 @@ impl<'a> Candidates<'a> {
             .map_or(Ok(()), |status| Err(SolveError::Stopped(status).into()))
     }
 
-    /// Every atom's column, for a solver that takes the matrix over.
+    /// Every atom's column, with room for the bias's, for a solver that takes the matrix over.
     pub(super) fn matrix(&self, observer: &dyn Observer) -> Result<Mat<f64>, Error> {
-        let mut matrix = Mat::zeros(self.rows.len(), self.len());
+        /// Columns to touch between two looks at the observer.
+        const AT_ONCE: usize = 512;
+        let mut matrix = Mat::with_capacity(self.rows.len(), self.len() + 1);
+        for first in (0..=self.len()).step_by(AT_ONCE) {
+            observer
+                .stop()
+                .map_or(Ok(()), |status| Err(SolveError::Stopped(status)))?;
+            matrix.resize_with(self.rows.len(), self.len().min(first + AT_ONCE), |_, _| 0.0);
+        }
         self.fill_all(matrix.as_mut(), observer).map(|()| matrix)
     }
 
-    /// Every atom's column, for a solver that only reads the matrix.
+    /// Every atom's column, for a solver that borrows the matrix.
     pub(super) fn cache(&self, observer: &dyn Observer) -> Result<MatrixStore, Error> {
         let mut store = MatrixStore::zeros(self.rows.len(), self.len())?;
         self.fill_all(store.view_mut(), observer).map(|()| store)

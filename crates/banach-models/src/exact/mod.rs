@@ -6,12 +6,11 @@ mod streamed;
 #[cfg(test)]
 mod tests;
 
-use banach_kernels::Rows;
+use banach_kernels::{Form, Kernel, Rows};
 use banach_optim::fppa::Fppa;
 use banach_optim::{
-    Certificate, Columns, Control, FeatureGram, Gram, Observer, Penalty, Problem,
+    Certificate, Columns, Control, FeatureGram, Gram, Observer, Penalty, Problem, QuadraticPath,
     QuadraticSolution, SolveError, SparseSolution, Status, best_constant, solve_l1,
-    solve_quadratic,
 };
 use banach_spaces::AtomSet;
 use faer::{Mat, MatRef};
@@ -52,6 +51,18 @@ pub(crate) fn lambda_max(
     observer: &dyn Observer,
 ) -> Result<f64> {
     lambda_max_on(samples, &data_centres(samples, plan), plan, observer)
+}
+
+/// Refuses a polynomial that overflows at these rows. Its greatest value is at some pair (x, x).
+pub(crate) fn check_overflow(kernels: &[Kernel], rows: &Rows<'_>) -> Result<()> {
+    for kernel in kernels {
+        if let Form::Polynomial { degree, offset } = kernel.form()
+            && (rows.iter()).any(|row| (row.dot(row) + offset).powf(degree.into()).is_infinite())
+        {
+            return Err(SolveError::Overflow.into());
+        }
+    }
+    Ok(())
 }
 
 /// A row of weight zero counts as absent, so it is no centre either.
@@ -294,15 +305,9 @@ impl<'a> Fit<'a> {
         function: impl Fn(&QuadraticSolution) -> (Mat<f64>, Vec<f64>),
         each: &mut Each<'_>,
     ) -> Result<()> {
-        let mut last = None;
+        let mut path = QuadraticPath::new(&self.problem, gram);
         each(&mut |lambda| {
-            let found = last.insert(solve_quadratic(
-                &self.problem,
-                gram,
-                lambda,
-                last.as_ref(),
-                control,
-            )?);
+            let found = path.solve(lambda, control)?;
             let (weights, bias) = function(found);
             Ok(Solved::on_all(weights, bias, found.certificate))
         })
@@ -368,11 +373,11 @@ impl<'a> Fit<'a> {
             held,
             "use the l1 or rkhs penalty, which need no such matrix, or raise the limit",
         )?;
-        let gram = FeatureGram::new(
-            self.candidates.matrix(self.control.observer)?,
-            self.problem.has_bias(),
-            self.control.observer,
-        );
+        let mut cache = self.candidates.cache(self.control.observer)?;
+        let gram = match self.candidates.are_symmetric() {
+            true => FeatureGram::symmetric(cache.view_mut(), self.problem.has_bias()),
+            false => FeatureGram::new(cache.view_mut(), self.problem.has_bias()),
+        };
         self.quadratic(
             &gram,
             &self.control.with_memory(self.plan.memory - held),

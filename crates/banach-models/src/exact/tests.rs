@@ -188,25 +188,26 @@ fn the_hard_margin_is_the_widest_or_is_refused() {
 
 #[test]
 fn an_overflowing_polynomial_is_an_error() {
-    let samples = Samples::regression(
-        Rows::dense(3, 1, vec![1e30, 2e30, -1e30]).unwrap(),
-        vec![1.0, 2.0, 0.0],
-        1,
-    )
-    .unwrap();
-    for &penalty in Penalty::ALL {
-        let kernels = vec![KernelKind::Polynomial {
-            degree: 9,
-            offset: 1.0,
-        }];
-        let settings = Settings {
-            kernels,
-            ..given(LossKind::Square, penalty, &[], 1.0)
-        };
-        assert_eq!(
-            train(&samples, &settings, &()).unwrap_err(),
-            TrainError::Solve(SolveError::Overflow)
-        );
+    // One large row among many, and a row whose kernel values overflow only when squared.
+    for (large, degree, penalties) in [(1e30, 9, Penalty::ALL), (1e30, 3, &[Penalty::L2])] {
+        let values =
+            Vec::from_iter((0..200).map(|i| if i == 1 { large } else { f64::from(i % 7) }));
+        let targets = Vec::from_iter((0..200).map(|i| f64::from(i % 3)));
+        let samples =
+            Samples::regression(Rows::dense(200, 1, values).unwrap(), targets, 1).unwrap();
+        for &penalty in penalties {
+            let settings = Settings {
+                kernels: vec![KernelKind::Polynomial {
+                    degree,
+                    offset: 1.0,
+                }],
+                ..given(LossKind::Square, penalty, &[], 1.0)
+            };
+            let overflow = Err(TrainError::Solve(SolveError::Overflow));
+            assert_eq!(train(&samples, &settings, &()).map(drop), overflow);
+            let along = crate::train::path(&samples, &settings, &[2.0, 1.0], &(), &mut drop);
+            assert_eq!(along, overflow);
+        }
     }
 }
 

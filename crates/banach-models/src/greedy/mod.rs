@@ -14,7 +14,7 @@ use crate::local::{self, Frame, LEVELS, sizes};
 use crate::model::Expansion;
 use crate::plan::{Budget, Centres, Lambda, Method, Plan, Trained};
 use crate::validation::{Fold, Samples, Validation};
-use crate::{convex, gtv};
+use crate::{convex, exact, gtv};
 use pursuit::{Greedy, Sites};
 
 /// The rounds of swaps in the last fit, unless the limit on iterations is lower.
@@ -56,6 +56,7 @@ pub(crate) fn fit(
     hurried: &dyn Observer,
     observer: &dyn Observer,
 ) -> Result<Trained> {
+    exact::check_overflow(plan.kernels.given(), samples.rows())?;
     let sites = match plan.centres {
         _ if plan.kernels.are_linear() => Sites::Features,
         Centres::Grid => Sites::Points(gtv::grid_points(samples, plan)?),

@@ -21,7 +21,7 @@ mod tidy;
 use banach_kernels::Rows;
 use banach_optim::Observer;
 
-pub(crate) use off_grid::Quiet;
+pub(crate) use banach_optim::Quiet;
 pub use site::{MAX_FEATURES, Site};
 pub use space::Space;
 

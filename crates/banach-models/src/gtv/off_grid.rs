@@ -6,7 +6,7 @@
 
 use banach_kernels::{Kernel, Rows};
 use banach_optim::{
-    Control, Observer, Problem, SolveError, SparseSolution, Status, solve_l1_sliding,
+    Control, Observer, Problem, Quiet, SolveError, SparseSolution, Status, solve_l1_sliding,
 };
 use faer::{Mat, MatRef};
 
@@ -22,15 +22,6 @@ use crate::validation::Samples;
 
 /// The steps of sliding in a round. The next round's new atoms would undo more.
 const STEPS_A_ROUND: usize = 8;
-
-/// Passes on an observer's stop but no progress, for work that is a step of something larger.
-pub(crate) struct Quiet<'a>(pub(crate) &'a dyn Observer);
-
-impl Observer for Quiet<'_> {
-    fn stop(&self) -> Option<Status> {
-        self.0.stop()
-    }
-}
 
 impl Space {
     /// The ℓ1 solution over the whole space, as [`banach_optim::solve_l1`] defines it. Sliding the

@@ -89,9 +89,14 @@ impl<'a> Fppa<'a> {
                     dense::times(columns.as_ref(), x).as_ref(),
                 )
             })?;
+            let all = columns.transpose();
+            let transposed = dense::filled_until(all.shape(), observer, |first, mut out| {
+                out.copy_from(all.subcols(first, out.ncols()))
+            });
+            let stopped = || SolveError::Stopped(observer.stop().unwrap_or(Status::TimeLimit));
             (
                 DualSide::Hinge {
-                    transposed: columns.transpose().to_owned(),
+                    transposed: transposed.ok_or_else(stopped)?,
                     costs: problem.row_costs(),
                 },
                 squared_norm,

@@ -116,10 +116,12 @@ impl State {
         // Aᵀv at every column after each iteration.
         let pulls = match iteration.side {
             DualSide::Square { normal, moments } => {
-                let (block, keep) = (
-                    dense::select(normal.as_ref(), &columns, &columns),
-                    1.0 / (1.0 + iteration.rho),
-                );
+                let Some(block) =
+                    dense::select_until(normal.as_ref(), &columns, &columns, iteration.observer)
+                else {
+                    return false;
+                };
+                let keep = 1.0 / (1.0 + iteration.rho);
                 let mut filtered = Mat::zeros(columns.len(), length);
                 let mix = |t: usize, j: usize, product: f64| {
                     let kept = keep.powi(t as i32 + 1);
@@ -143,7 +145,11 @@ impl State {
                 Mat::from_fn(products.nrows(), length, |j, t| mix(t, j, products[(j, t)]))
             }
             DualSide::Hinge { transposed, costs } => {
-                let block = dense::select(iteration.design, &rows, &columns);
+                let Some(block) =
+                    dense::select_until(iteration.design, &rows, &columns, iteration.observer)
+                else {
+                    return false;
+                };
                 let (mut extrapolated, mut drift) = (
                     Mat::zeros(columns.len(), length),
                     Mat::zeros(rows.len(), length),
@@ -178,6 +184,9 @@ impl State {
                         .fold(f64::INFINITY, f64::min);
                     near_rows[i] = pressure < NEAR && cost.below + cost.above > 0.0;
                     sound &= self.live_rows[i] || !near_rows[i] || pressure >= 0.0;
+                }
+                if iteration.observer.stop().is_some() {
+                    return false;
                 }
                 let products = dense::columns_times(transposed.as_ref(), &rows, drift.as_ref());
                 Mat::from_fn(products.nrows(), length, |j, t| {

@@ -1,6 +1,9 @@
 //! The matrix Q of a quadratic penalty αᵀQα, for the function f = b + Qα at the rows.
 
-use faer::{Mat, MatRef};
+use std::sync::OnceLock;
+
+use faer::{Mat, MatMut, MatRef};
+use rayon::prelude::*;
 
 use super::QuadraticSolution;
 use crate::{Observer, dense};
@@ -18,6 +21,14 @@ pub trait Gram: Sync {
     /// The rows and columns `indices` of Q.
     fn block(&self, indices: &[usize]) -> Mat<f64>;
 
+    /// Q, if it is in memory.
+    fn stored(&self) -> Option<MatRef<'_, f64>> {
+        None
+    }
+
+    /// Called before many products and large blocks are asked for, in case forming Q speeds them up.
+    fn prepare(&self, _observer: &dyn Observer) {}
+
     /// Φ with Q = Φ Φᵀ, if it has far fewer columns than rows.
     fn features(&self) -> Option<MatRef<'_, f64>> {
         None
@@ -31,6 +42,11 @@ pub trait Gram: Sync {
     /// What was taken off each column of [`Gram::factor`], if they are centred.
     fn means(&self) -> &[f64] {
         &[]
+    }
+
+    /// Whether [`Gram::factor`] is symmetric once its means are put back.
+    fn has_symmetric_factor(&self) -> bool {
+        false
     }
 }
 
@@ -53,6 +69,10 @@ impl Gram for MatRef<'_, f64> {
     fn block(&self, indices: &[usize]) -> Mat<f64> {
         dense::select(*self, indices, indices)
     }
+
+    fn stored(&self) -> Option<MatRef<'_, f64>> {
+        Some(self.submatrix(0, 0, self.rows(), self.rows()))
+    }
 }
 
 impl Gram for Mat<f64> {
@@ -67,47 +87,54 @@ impl Gram for Mat<f64> {
     fn block(&self, indices: &[usize]) -> Mat<f64> {
         self.as_ref().block(indices)
     }
+
+    fn stored(&self) -> Option<MatRef<'_, f64>> {
+        Some(self.submatrix(0, 0, self.rows(), self.rows()))
+    }
 }
 
 /// Q = Φ Φᵀ, which gives the penalty ‖a‖₂² on the weights a = Φᵀα of the columns of Φ.
-pub struct FeatureGram {
-    features: Mat<f64>,
+pub struct FeatureGram<'a> {
+    features: MatRef<'a, f64>,
     means: Vec<f64>,
-    /// Q itself, kept where Φ is too wide for the solver to work in its columns.
-    product: Option<Mat<f64>>,
+    symmetric: bool,
+    /// Q itself, formed if a solver needs it and Φ is too wide to work in its columns.
+    product: OnceLock<Mat<f64>>,
 }
 
-impl FeatureGram {
-    /// The columns `features`, rows × atoms. For a problem with a `bias` they are centred, which
-    /// leaves the problem the same and its matrix far better conditioned. The `observer` may cut the
-    /// preparation short, which makes a solve slower but no less right.
-    pub fn new(mut features: Mat<f64>, bias: bool, observer: &dyn Observer) -> Self {
-        let (rows, columns) = features.shape();
-        let centre = |j| {
-            let column = features.col_as_slice_mut(j);
+impl<'a> FeatureGram<'a> {
+    /// The columns `features`, rows × atoms. For a problem with a `bias` they are centred in place,
+    /// which leaves the problem the same and its matrix far better conditioned.
+    pub fn new(mut features: MatMut<'a, f64>, bias: bool) -> Self {
+        let centre = |column: faer::ColMut<'_, f64>| {
             let mean = if bias {
-                dense::column(column).sum() / column.len() as f64
+                column.as_ref().sum() / column.nrows() as f64
             } else {
                 0.0
             };
-            column.iter_mut().for_each(|entry| *entry -= mean);
+            faer::zip!(column).for_each(|faer::unzip!(entry)| *entry -= mean);
             mean
         };
-        let means = (0..columns).map(centre).collect();
-        let product = (2 * columns > rows)
-            .then(|| dense::outer_gram(features.as_ref(), observer))
-            .flatten();
+        let means = features.as_mut().par_col_iter_mut().map(centre).collect();
         Self {
-            features,
+            features: faer::reborrow::IntoConst::into_const(features),
             means,
-            product,
+            symmetric: false,
+            product: OnceLock::new(),
+        }
+    }
+
+    /// The same for a symmetric matrix, under which the square loss is solved faster.
+    pub fn symmetric(features: MatMut<'a, f64>, bias: bool) -> Self {
+        Self {
+            symmetric: features.nrows() == features.ncols(),
+            ..Self::new(features, bias)
         }
     }
 
     /// A solution's weights and bias on the original columns.
     pub fn function(&self, solution: &QuadraticSolution) -> (Mat<f64>, Vec<f64>) {
-        let from_alpha =
-            || dense::transposed_times(self.features.as_ref(), solution.coefficients.as_ref());
+        let from_alpha = || dense::transposed_times(self.features, solution.coefficients.as_ref());
         let (weights, bias) = (
             solution.weights.clone().unwrap_or_else(from_alpha),
             &solution.bias,
@@ -121,14 +148,14 @@ impl FeatureGram {
     }
 }
 
-impl Gram for FeatureGram {
+impl Gram for FeatureGram<'_> {
     fn rows(&self) -> usize {
         self.features.nrows()
     }
 
     fn times(&self, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        let features = self.features.as_ref();
-        self.product.as_ref().map_or_else(
+        let features = self.features;
+        self.product.get().map_or_else(
             || {
                 dense::times(
                     features,
@@ -140,26 +167,40 @@ impl Gram for FeatureGram {
     }
 
     fn block(&self, indices: &[usize]) -> Mat<f64> {
-        let from_features = || {
-            dense::gram(
-                dense::select_rows(self.features.as_ref(), indices).transpose(),
-                None,
-            )
-        };
+        let from_features =
+            || dense::gram(dense::select_rows(self.features, indices).transpose(), None);
         self.product
-            .as_ref()
+            .get()
             .map_or_else(from_features, |product| product.block(indices))
     }
 
+    fn stored(&self) -> Option<MatRef<'_, f64>> {
+        self.product.get().map(Mat::as_ref)
+    }
+
+    fn prepare(&self, observer: &dyn Observer) {
+        if self.features().is_none() && self.stored().is_none() {
+            let (rows, known) = (Vec::from_iter(0..self.rows()), Mat::new());
+            if let Some(product) = dense::outer_gram(self.features, &rows, known.as_ref(), observer)
+            {
+                self.product.get_or_init(|| product);
+            }
+        }
+    }
+
     fn features(&self) -> Option<MatRef<'_, f64>> {
-        self.product.is_none().then(|| self.features.as_ref())
+        (2 * self.features.ncols() <= self.rows()).then_some(self.features)
     }
 
     fn factor(&self) -> Option<MatRef<'_, f64>> {
-        Some(self.features.as_ref())
+        Some(self.features)
     }
 
     fn means(&self) -> &[f64] {
         &self.means
+    }
+
+    fn has_symmetric_factor(&self) -> bool {
+        self.symmetric
     }
 }

@@ -4,15 +4,18 @@
 //! and its value is −Σᵢ wᵢ ℓ*(yᵢ, −uᵢ/wᵢ) − uᵀQu/(4λ). A differentiable loss takes Newton's method.
 //! A piecewise-linear one takes SMO while that is fast, and then the method of multipliers, whose
 //! Newton steps do not mind an ill-conditioned Q. All stop on the duality gap, and
-//! an interior-point method takes over where they stall.
+//! an interior-point method takes over where they stall. On many rows, [`krylov`] and [`support`]
+//! come first, since they neither factor Q nor form it.
 
 mod gram;
+mod krylov;
 mod multipliers;
 mod newton;
 mod newton_system;
 mod rescue;
 mod run;
 mod smo;
+mod support;
 
 use faer::{Mat, MatRef};
 
@@ -22,8 +25,24 @@ use crate::centring::Centred;
 use crate::constrained::{self, Attempt};
 use crate::duality::admissible;
 use crate::{Certificate, Control, Problem, SolveError, Status, best_constant, dense};
+use krylov::Krylov;
 use newton_system::Factorisation;
 use run::{Iterate, Run};
+use support::Support;
+
+/// From this many rows, it pays to avoid forming or factoring the whole of Q.
+const MANY_ROWS: usize = 1024;
+
+/// The work that serves again at another λ, or for another output.
+#[derive(Default)]
+struct Kept {
+    factorisation: Factorisation,
+    krylov: Option<Krylov>,
+    support: Support,
+}
+
+/// α and b.
+type Start = (Mat<f64>, Vec<f64>);
 
 /// The coefficients of f = b + Qα, with the dual vector that proves how good they are.
 #[derive(Clone, Debug)]
@@ -103,32 +122,71 @@ pub fn solve_quadratic(
     start: Option<&QuadraticSolution>,
     control: &Control<'_>,
 ) -> Result<QuadraticSolution, SolveError> {
+    solve_keeping(problem, gram, lambda, start, control, &mut Kept::default())
+}
+
+/// [`solve_quadratic`] at one λ after another. Each solve starts from the last, and reuses its work.
+pub struct QuadraticPath<'a> {
+    problem: Problem<'a>,
+    gram: &'a dyn Gram,
+    last: Option<QuadraticSolution>,
+    kept: Kept,
+}
+
+impl<'a> QuadraticPath<'a> {
+    /// A path with no solve yet.
+    pub fn new(problem: &Problem<'a>, gram: &'a dyn Gram) -> Self {
+        Self {
+            problem: *problem,
+            gram,
+            last: None,
+            kept: Kept::default(),
+        }
+    }
+
+    /// The solution at the next λ. Falling values are the quickest.
+    pub fn solve(
+        &mut self,
+        lambda: f64,
+        control: &Control<'_>,
+    ) -> Result<&QuadraticSolution, SolveError> {
+        let (start, kept) = (self.last.as_ref(), &mut self.kept);
+        let found = solve_keeping(&self.problem, self.gram, lambda, start, control, kept);
+        self.kept.factorisation = Factorisation::default();
+        Ok(self.last.insert(found?))
+    }
+}
+
+fn solve_keeping(
+    problem: &Problem<'_>,
+    gram: &dyn Gram,
+    lambda: f64,
+    start: Option<&QuadraticSolution>,
+    control: &Control<'_>,
+    kept: &mut Kept,
+) -> Result<QuadraticSolution, SolveError> {
     SolveError::check_lambda(lambda)?;
     SolveError::check_shape("rows in the Gram matrix", problem.rows(), gram.rows())?;
-    if let Some(start) = start {
-        SolveError::check_shape(
-            "rows in the start",
-            problem.rows(),
-            start.coefficients.nrows().min(start.dual.nrows()),
-        )?;
-        SolveError::check_shape("outputs in the start", problem.outputs, start.bias.len())?;
+    let start = start.map(|start| (start.coefficients.clone(), start.bias.clone()));
+    if let Some((alpha, bias)) = &start {
+        SolveError::check_shape("rows in the start", problem.rows(), alpha.nrows())?;
+        SolveError::check_shape("outputs in the start", problem.outputs, alpha.ncols())?;
+        SolveError::check_shape("starting biases", problem.outputs, bias.len())?;
     }
     if !typical_entry(gram).is_finite() {
         return Err(SolveError::Overflow);
     }
     let Some(centred) = Centred::of(problem) else {
-        return solve_centred(problem, gram, lambda, start, control);
+        return solve_centred(problem, gram, lambda, start, control, kept);
     };
-    let start = start.map(|start| QuadraticSolution {
-        bias: centred.lowered(&start.bias),
-        ..start.clone()
-    });
+    let start = start.map(|(alpha, bias)| (alpha, centred.lowered(&bias)));
     let mut found = solve_centred(
         &centred.problem(problem),
         gram,
         lambda,
-        start.as_ref(),
+        start,
         control,
+        kept,
     )?;
     let scores = Some(Function::of(&found).evaluate(gram).0)
         .filter(|scores| lambda > 0.0 && scores.is_all_finite());
@@ -150,28 +208,34 @@ fn solve_centred(
     problem: &Problem<'_>,
     gram: &dyn Gram,
     lambda: f64,
-    start: Option<&QuadraticSolution>,
+    start: Option<Start>,
     control: &Control<'_>,
+    kept: &mut Kept,
 ) -> Result<QuadraticSolution, SolveError> {
-    let kept = &mut Factorisation::default();
+    if lambda > 0.0 && Krylov::suits(problem, gram) {
+        let mut run = Run::new(*problem, gram, lambda, *control, best_constant(problem)?);
+        let constant = run.best.clone();
+        kept.krylov = kept.krylov.take().or_else(|| Krylov::new(&run));
+        if let Some(space) = &mut kept.krylov
+            && space.offer(&mut run).is_some()
+            && let Some(status) = run.end_round().filter(|&end| end != Status::IterationLimit)
+        {
+            return finish(&run, constant, status);
+        }
+    }
     if problem.outputs == 1 || problem.loss.couples_outputs() {
         return solve_together(problem, gram, lambda, start, control, kept);
     }
     let mut parts = Vec::new();
     for c in 0..problem.outputs {
-        let own_start = start.map(|start| QuadraticSolution {
-            coefficients: start.coefficients.subcols(c, 1).to_owned(),
-            bias: vec![start.bias[c]],
-            dual: start.dual.subcols(c, 1).to_owned(),
-            certificate: start.certificate,
-            weights: None,
-        });
+        let own_start =
+            (start.as_ref()).map(|(alpha, bias)| (alpha.subcols(c, 1).to_owned(), vec![bias[c]]));
         let targets = problem.targets_of(c);
         parts.push(solve_together(
             &problem.with_targets(&targets, 1),
             gram,
             lambda,
-            own_start.as_ref(),
+            own_start,
             control,
             kept,
         )?);
@@ -199,26 +263,33 @@ fn solve_together(
     problem: &Problem<'_>,
     gram: &dyn Gram,
     lambda: f64,
-    start: Option<&QuadraticSolution>,
+    start: Option<Start>,
     control: &Control<'_>,
-    kept: &mut Factorisation,
+    kept: &mut Kept,
 ) -> Result<QuadraticSolution, SolveError> {
     if lambda == 0.0 {
         return solve_constrained(problem, gram, control, kept);
     }
     let mut run = Run::new(*problem, gram, lambda, *control, best_constant(problem)?);
     let constant = run.best.clone();
-    let first = match start {
-        Some(start) => Iterate::new(
-            gram,
-            start.coefficients.clone(),
-            start
-                .bias
-                .iter()
-                .map(|b| if problem.bias { *b } else { 0.0 })
-                .collect(),
-        ),
-        None => constant.1.clone(),
+    let (alpha, bias) =
+        start.unwrap_or_else(|| (constant.1.alpha.clone(), constant.1.bias.clone()));
+    let start = (
+        alpha,
+        if problem.bias {
+            bias
+        } else {
+            vec![0.0; problem.outputs]
+        },
+    );
+    if let Some(status) = kept.support.run(&mut run, &start)? {
+        return finish(&run, constant, status);
+    }
+    kept.support = Support::default();
+    gram.prepare(control.observer);
+    let first = match run.best.0 < constant.0 {
+        true => run.best.1.clone(),
+        false => Iterate::new(gram, start.0, start.1),
     };
     run.offer_function(&first);
     let status = if let Some(status) = control.observer.stop() {
@@ -228,10 +299,10 @@ fn solve_together(
         let mut iterate = run.offer_dual(dual.as_ref(), &first.bias);
         match smo::run(&mut run, &mut iterate) {
             Some(status) => status,
-            None => multipliers::run(&mut run, iterate, kept)?,
+            None => multipliers::run(&mut run, iterate, &mut kept.factorisation)?,
         }
     } else {
-        newton::run(&mut run, first, kept)?
+        newton::run(&mut run, first, &mut kept.factorisation)?
     };
     finish(&run, constant, status)
 }
@@ -289,6 +360,9 @@ fn finish(
                 .unwrap_or(best);
         }
     }
+    if !(best.1.weights.as_ref()).is_none_or(|weights| weights.is_all_finite()) {
+        return Err(SolveError::Overflow);
+    }
     Ok(QuadraticSolution {
         certificate: judge(best.0, proof.0)?,
         coefficients: best.1.alpha,
@@ -302,7 +376,7 @@ fn solve_constrained(
     problem: &Problem<'_>,
     gram: &dyn Gram,
     control: &Control<'_>,
-    kept: &mut Factorisation,
+    kept: &mut Kept,
 ) -> Result<QuadraticSolution, SolveError> {
     let mut last: Option<QuadraticSolution> = None;
     let (certificate, dual) = constrained::solve(
@@ -311,7 +385,8 @@ fn solve_constrained(
         false,
         control,
         &mut |problem, lambda, control| {
-            let solution = solve_together(problem, gram, lambda, last.as_ref(), control, kept)?;
+            let start = (last.as_ref()).map(|last| (last.coefficients.clone(), last.bias.clone()));
+            let solution = solve_together(problem, gram, lambda, start, control, kept)?;
             let ((scores, penalty), dual) = (
                 Function::of(&solution).evaluate(gram),
                 solution.dual.clone(),

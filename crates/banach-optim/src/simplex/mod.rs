@@ -12,19 +12,23 @@ mod cost;
 mod pivoting;
 mod tableau;
 mod vertex;
+mod watch;
 
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 use crate::dense::{self, column};
 use crate::loss::Tube;
 use crate::{Observer, Problem};
 use cost::{Kink, Piece};
-use pivoting::{Basic, Pause, Pivoting, descent};
+use pivoting::{Basic, Pivoting, descent};
 use tableau::Tableau;
 use vertex::Vertex;
 
-/// Pivots between factorisations, beyond two for each column. It bounds the tableau's drift.
+/// Pivots between factorisations, beyond three for each column. It bounds the tableau's drift.
 const RUN_LENGTH: usize = 200;
+/// The rows in a tableau to begin with, beyond one for every few columns.
+const WATCHED: usize = 256;
 /// Factorisations in a row that may bring no decrease.
 const PATIENCE: usize = 4;
 /// A coefficient that moves no score by this share of the targets' size is rounding of zero.
@@ -82,7 +86,9 @@ impl<'a> Programme<'a> {
                 cost.upper + if room { -shift } else { shift },
             );
         }
-        let column_sizes: Vec<f64> = design.col_iter().map(|column| column.norm_max()).collect();
+        let column_sizes: Vec<f64> = (design.par_col_iter().with_min_len(dense::COLUMN_BLOCK))
+            .map(|column| column.norm_max())
+            .collect();
         // A row's dual entry is later clipped to its range, which moves η by the excess times a column.
         let row_scale = lambda / column_sizes.iter().copied().fold(dense::TINY, f64::max);
         let mean_cost = exact[..rows]
@@ -115,16 +121,16 @@ impl<'a> Programme<'a> {
         .concat()
     }
 
+    /// The rounding of the scores.
+    fn noise(&self, coefficients: &[f64]) -> f64 {
+        let terms = coefficients.iter().zip(&self.column_sizes);
+        4.0 * f64::EPSILON * terms.map(|(a, size)| a.abs() * size).sum::<f64>()
+    }
+
     fn position(&self, vertex: &Vertex<'_>, previous: &[Option<Piece>]) -> Position {
         let rows = self.design.nrows();
         let values = self.values(&vertex.coefficients(&self.moved));
-        let noise = 4.0
-            * f64::EPSILON
-            * values[rows..]
-                .iter()
-                .zip(&self.column_sizes)
-                .map(|(a, size)| a.abs() * size)
-                .sum::<f64>();
+        let noise = self.noise(&values[rows..]);
         let noise_of = |quantity: usize| {
             quantity
                 .checked_sub(rows)
@@ -145,21 +151,17 @@ impl<'a> Programme<'a> {
         }
     }
 
-    /// The rows whose kinks the next pivots may cross: the `count` nearest to one.
-    fn nearest_rows(&self, position: &Position, count: usize) -> Vec<usize> {
-        let distance = |row: usize| {
-            let (cost, t) = (&self.moved[row], position.values[row]);
-            (t - cost.lower).abs().min((t - cost.upper).abs())
+    /// How far each row that is not on a kink is from one.
+    fn distances(&self, scores: &[f64], pieces: &[Option<Piece>]) -> Vec<Option<f64>> {
+        let distance = |((t, cost), piece): ((&f64, &Tube), &Option<Piece>)| {
+            piece.map(|_| (t - cost.lower).abs().min((t - cost.upper).abs()))
         };
-        let mut rows: Vec<usize> = (0..self.design.nrows())
-            .filter(|&row| position.pieces[row].is_some())
-            .collect();
-        if count < rows.len() {
-            rows.select_nth_unstable_by(count, |&a, &b| distance(a).total_cmp(&distance(b)));
-            rows.truncate(count);
-            rows.sort_unstable();
-        }
-        rows
+        scores
+            .iter()
+            .zip(&self.moved)
+            .zip(pieces)
+            .map(distance)
+            .collect()
     }
 
     /// The vertex for the exact kinks, unless the one for the moved kinks is better even there.
@@ -177,17 +179,19 @@ impl<'a> Programme<'a> {
                 coefficients,
             )
         };
-        let others = [unrounded, vertex.coefficients(&self.moved)].map(scored);
-        others
+        let others = [unrounded, vertex.coefficients(&self.moved)];
+        (others
             .into_iter()
-            .fold(scored(exact), |best, other| {
-                if other.0 < best.0 * (1.0 - ZERO_SHARE) {
-                    other
-                } else {
-                    best
-                }
-            })
-            .1
+            .filter(|other| *other != exact)
+            .map(scored))
+        .fold(scored(exact.clone()), |best, other| {
+            if other.0 < best.0 * (1.0 - ZERO_SHARE) {
+                other
+            } else {
+                best
+            }
+        })
+        .1
     }
 }
 
@@ -220,13 +224,12 @@ pub(crate) fn solve(
     }
     let mut pieces = vec![None; rows + size];
     let mut best = (f64::INFINITY, Basis::default(), pieces.clone());
-    // Rows far from a kink are left out of the tableau, and taken to stay on their piece.
     let mut watched = if basis.active.is_empty() {
         rows
     } else {
-        2 * size + 1000
+        WATCHED + size / 8
     };
-    let (mut idle, mut run_length) = (0, RUN_LENGTH + 2 * size);
+    let (mut idle, mut run_length) = (0, RUN_LENGTH + 3 * size);
     loop {
         let vertex = Vertex::new(design, basis);
         let position = programme.position(&vertex, &pieces);
@@ -275,8 +278,8 @@ pub(crate) fn solve(
         {
             return answer();
         }
-        let (quantities, base) =
-            vertex.tableau(&programme.nearest_rows(&position, watched), observer);
+        let distances = programme.distances(&position.values[..rows], &position.pieces);
+        let (quantities, base) = vertex.tableau(&watch::nearest(&distances, watched), observer);
         let tableau = Tableau::new(base, observer);
         if observer.stop().is_some() {
             return answer();
@@ -296,11 +299,15 @@ pub(crate) fn solve(
             nonbasic,
             gradient,
         };
-        if pivoting.run(run_length, observer) == Pause::Unblocked && watched < rows {
-            (watched, idle) = (2 * watched, 0);
-        }
         pieces.clone_from(&position.pieces);
-        let reached = pivoting.finish(rows, &mut pieces);
+        pivoting.run_watching(
+            &programme,
+            (&mut pieces, &mut watched),
+            run_length,
+            observer,
+        );
+        pivoting.record(&mut pieces);
+        let reached = pivoting.finish(rows);
         best = (
             position.objective,
             std::mem::replace(basis, reached),

@@ -210,14 +210,18 @@ impl Pivoting<'_> {
         self.tableau.pivot(r, q, column, &ratios);
     }
 
-    /// The basis reached, in a programme of this many rows. It also records each quantity's piece.
-    pub(super) fn finish(self, rows: usize, pieces: &mut [Option<Piece>]) -> Basis {
+    /// Writes down the piece of each quantity in the tableau.
+    pub(super) fn record(&self, pieces: &mut [Option<Piece>]) {
         self.basic
             .iter()
             .for_each(|basic| pieces[basic.quantity] = Some(basic.piece));
         self.nonbasic
             .iter()
             .for_each(|&(quantity, _)| pieces[quantity] = None);
+    }
+
+    /// The basis reached, in a programme of this many rows.
+    pub(super) fn finish(self, rows: usize) -> Basis {
         Basis {
             active: self
                 .basic

@@ -2,8 +2,8 @@
 
 use faer::{Mat, MatRef};
 
-use super::Basis;
 use super::cost::{Kink, Piece};
+use super::{Basis, watch};
 use crate::Observer;
 use crate::dense::{self, column};
 use crate::factor::Lu;
@@ -112,25 +112,12 @@ impl<'a> Vertex<'a> {
             pulls[(slot, j)] = 1.0;
         }
         let pulls = self.factors.solve(pulls.as_ref(), false);
-        let mut rows = dense::select(self.design, loose, &every);
-        let through_active = dense::select(self.design, loose, active);
-        active.iter().for_each(|&j| rows.col_mut(j).fill(0.0));
-        dense::add_product_until(
-            rows.as_mut(),
-            through_active.as_ref(),
-            pulls.as_ref(),
-            (1.0, 512),
-            observer,
-        );
-
-        let mut base = Mat::zeros(size, active.len() + loose.len());
-        base.subcols_mut(0, active.len())
-            .copy_from(pulls.transpose());
-        for start in (0..loose.len()).step_by(32) {
-            let count = 32.min(loose.len() - start);
-            base.subcols_mut(active.len() + start, count)
-                .copy_from(rows.subrows(start, count).transpose());
-        }
+        let mut base = pulls.transpose().to_owned();
+        let weights = (&active[..], base.as_ref());
+        let rows = watch::tableau_rows(self.design, loose, weights, &self.nonbasic(), observer);
+        base.resize_with(size, active.len() + loose.len(), |q, slot| {
+            rows[(q, slot - active.len())]
+        });
         (
             active
                 .iter()

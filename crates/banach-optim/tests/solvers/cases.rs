@@ -43,6 +43,16 @@ impl Case {
     pub fn new(kind: Kind, loss: LossKind, outputs: usize, seed: u64) -> Self {
         let mut rng = fastrand::Rng::with_seed(seed);
         let rows = rng.usize(15..60);
+        Self::of_size(kind, loss, (rows, outputs), seed, rng)
+    }
+
+    pub fn of_size(
+        kind: Kind,
+        loss: LossKind,
+        (rows, outputs): (usize, usize),
+        seed: u64,
+        mut rng: fastrand::Rng,
+    ) -> Self {
         let mut coordinate = || {
             if kind == Kind::Lattice {
                 f64::from(rng.u8(0..4)) / 3.0

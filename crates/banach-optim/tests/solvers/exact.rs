@@ -61,8 +61,9 @@ impl<'a> Solver<'a> {
                 certificate: found.certificate,
             });
         }
-        let features = (self.penalty == Penalty::L2)
-            .then(|| FeatureGram::new(case.kernel.clone(), case.bias, &()));
+        let mut columns = case.kernel.clone();
+        let features =
+            (self.penalty == Penalty::L2).then(|| FeatureGram::new(columns.as_mut(), case.bias));
         let gram = features
             .as_ref()
             .map_or(&case.kernel as _, |features| features as _);
@@ -279,7 +280,8 @@ fn few_features_and_little_memory_reach_the_same_optimum() {
     for case in cases::all(1, 4).chain([idle_steps]) {
         let features = case.kernel.subcols(0, 5);
         let (problem, whole) = (case.problem(), features * features.transpose());
-        let tall = FeatureGram::new(features.to_owned(), case.bias, &());
+        let mut columns = features.to_owned();
+        let tall = FeatureGram::new(columns.as_mut(), case.bias);
         let solve = |gram, memory| {
             solve_quadratic(
                 &problem,

@@ -137,7 +137,8 @@ fn a_few_columns_of_unlike_units_are_solved_at_a_tiny_lambda() {
         let mut rng = fastrand::Rng::with_seed(case.rows() as u64);
         let columns = Mat::from_fn(case.rows(), 3, |_, j| [1e-3, 1.0, 1e3][j] * rng.f64());
         let (problem, control) = (case.problem(), Control::default());
-        let gram = FeatureGram::new(columns.clone(), case.bias, &());
+        let mut centred = columns.clone();
+        let gram = FeatureGram::new(centred.as_mut(), case.bias);
         let ridge = solve_quadratic(&problem, &gram, 1e-12, None, &control).unwrap();
         let lasso = solve_l1(
             &problem,
@@ -204,7 +205,8 @@ fn columns_that_say_nothing_leave_the_mean() {
     let targets = [3.0, 4.0, 8.0, 9.0];
     let problem = Problem::new(&banach_optim::loss::Square, &targets, 1).unwrap();
     for size in [0.0, 1e-100, 1e-10] {
-        let gram = FeatureGram::new(Mat::from_fn(4, 3, |i, j| size * (i * j) as f64), true, &());
+        let mut columns = Mat::from_fn(4, 3, |i, j| size * (i * j) as f64);
+        let gram = FeatureGram::new(columns.as_mut(), true);
         let found = solve_quadratic(&problem, &gram, 1.0, None, &Control::default()).unwrap();
         assert_eq!(found.certificate.status, Status::Optimal);
         assert!((gram.function(&found).1[0] - 6.0).abs() < 1e-12);

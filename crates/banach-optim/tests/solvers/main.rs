@@ -5,4 +5,5 @@ mod constrained;
 mod exact;
 mod extreme;
 mod fppa;
+mod many_rows;
 mod oracle;

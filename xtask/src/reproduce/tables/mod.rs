@@ -5,17 +5,19 @@ pub mod page;
 pub mod paper;
 #[cfg(test)]
 mod tests;
+mod together;
 
 use super::{Context, Experiment};
 use crate::mnist::Split;
 use crate::output::small;
 use anyhow::{Result, ensure};
 use banach_models::Expansion;
-use banach_models::train::{self, Samples, Settings, Solver, Trained};
-use banach_optim::{Observer, Penalty, Progress};
+use banach_models::train::{self, Samples, Settings, Solver};
+use banach_optim::{Certificate, Observer, Penalty, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use paper::{Column, Scores, TABLES, Table};
 use serde::{Deserialize, Serialize};
+use together::Together;
 
 /// The most that a column's gap, and its distance from the known optimum, may be. Both are relative.
 pub const TOLERANCE: f64 = 1e-6;
@@ -58,6 +60,17 @@ pub struct Fit {
     pub objective: f64,
     pub dual_bound: f64,
     pub gap: f64,
+}
+
+impl Fit {
+    fn new(terms: usize, certificate: &Certificate, (train, test): (f64, f64)) -> Self {
+        Self {
+            scores: Scores { terms, train, test },
+            objective: certificate.objective,
+            dual_bound: certificate.dual_bound,
+            gap: certificate.gap(),
+        }
+    }
 }
 
 /// One column of a table. A table's JSON file is a list of these.
@@ -168,7 +181,8 @@ impl Pair {
         let bar = Bar::new(1)?;
         let trained = train::train(&self.train, settings, &bar)?;
         bar.0.finish_and_clear();
-        let fit = self.score(&trained)?;
+        let percents = self.percents(&trained.expansion)?;
+        let fit = Fit::new(trained.expansion.terms(), &trained.certificate, percents[0]);
         Ok((trained.expansion, fit))
     }
 
@@ -176,39 +190,39 @@ impl Pair {
     pub fn fit_each(&self, settings: &Settings, lambdas: &[f64]) -> Result<Vec<Fit>> {
         let bar = Bar::new(lambdas.len())?;
         let falling: Vec<_> = lambdas.iter().rev().copied().collect();
-        let mut fits = Vec::new();
-        // Each model is scored and dropped at once: a dense one holds a copy of every row.
+        let (mut together, mut fits) = (Together::new(self.train.rows()), Vec::new());
         train::path(&self.train, settings, &falling, &bar, &mut |trained| {
-            fits.push(self.score(&trained));
+            let model = &trained.expansion;
+            fits.push(
+                together
+                    .push(model)
+                    .map(|()| (model.terms(), trained.certificate)),
+            );
             bar.0.inc(1);
         })?;
         bar.0.finish_and_clear();
-        fits.into_iter().rev().collect()
+        let fits: Vec<_> = fits.into_iter().collect::<Result<_>>()?;
+        let scored = fits
+            .iter()
+            .zip(self.percents(&together.expansion()?)?)
+            .rev();
+        Ok(Vec::from_iter(scored.map(
+            |((terms, certificate), percents)| Fit::new(*terms, certificate, percents),
+        )))
     }
 
-    fn score(
-        &self,
-        Trained {
-            expansion,
-            certificate,
-            ..
-        }: &Trained,
-    ) -> Result<Fit> {
-        let percent = |samples: &Samples<'_>| {
-            anyhow::Ok(
-                100.0 * samples.score(&samples.errors(expansion.scores(samples.rows())?.as_ref())),
-            )
+    /// The training and test accuracy of each output.
+    fn percents(&self, expansion: &Expansion) -> Result<Vec<(f64, f64)>> {
+        let percents = |samples: &Samples<'_>| {
+            let scores = expansion.scores(samples.rows())?;
+            let percent = |c| 100.0 * samples.score(&samples.errors(scores.subcols(c, 1)));
+            anyhow::Ok(Vec::from_iter((0..scores.ncols()).map(percent)))
         };
-        Ok(Fit {
-            scores: Scores {
-                terms: expansion.terms(),
-                train: percent(&self.train)?,
-                test: percent(&self.test)?,
-            },
-            objective: certificate.objective,
-            dual_bound: certificate.dual_bound,
-            gap: certificate.gap(),
-        })
+        Ok(Vec::from_iter(
+            percents(&self.train)?
+                .into_iter()
+                .zip(percents(&self.test)?),
+        ))
     }
 }
 
