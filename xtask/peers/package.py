@@ -17,7 +17,7 @@ import dask.array as da
 import numpy as np
 import psutil
 from dask import delayed
-from distributed import Client
+from distributed import Client, wait
 from sklearn.datasets import make_friedman1
 from sklearn.svm import SVC
 
@@ -69,6 +69,11 @@ def on_data(job: Job) -> Job:
     order = np.argsort(rows.y, kind="stable")
     with cluster():
         x = da.from_array(rows.x[order], (len(order) // 4 + 1, -1)).persist()
+        wait(x)
+        # The first fit also pays for the workers' imports.
+        banach.dask.BanachClassifier(shape="plain", **job["settings"]).fit(
+            x[::100], rows.y[order][::100]
+        )
         model = banach.dask.BanachClassifier(shape="plain", **job["settings"])
         seconds, _ = timed(lambda: model.fit(x, rows.y[order]))
     return {
@@ -107,6 +112,9 @@ def free(job: Job) -> Job:
     model = banach.dask.BanachRegressor(terms=job["terms"], shape="plain")
 
     def fit(table: Any) -> Job:
+        # Neither side is timed on making the rows.
+        if isinstance(table, da.Array):
+            wait(table := table.persist())
         start = time.perf_counter()
         growth = resident_growth(lambda: model.fit(table[:, :-1], table[:, -1]))
         error = rmse(model.predict(test[:, :-1]), test[:, -1])

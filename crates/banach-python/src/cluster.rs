@@ -6,7 +6,7 @@ use crate::request::Recipe;
 use crate::rows::Labelled;
 use crate::threads::{Link, detached, watched};
 use banach_models::Warnings;
-use banach_models::chunks::{Cache, Census, Chunks, Reply, Request};
+use banach_models::chunks::{Cache, Chunks, Reply, Request, Tally};
 use banach_models::train::{Samples, TrainError};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -60,23 +60,49 @@ impl Chunk {
     }
 }
 
-/// One chunk's census, and its warnings.
+/// The tally of the chunk with this `number`, of chunks that have so many rows in `total`.
+#[pyfunction]
+pub fn tally(
+    py: Python<'_>,
+    recipe: Recipe<'_>,
+    rows: Labelled<'_>,
+    number: usize,
+    total: usize,
+) -> PyResult<Vec<u8>> {
+    let (estimator, dataset) = (recipe.read()?, rows.dataset()?);
+    detached(py, 1, || {
+        encode(&estimator.tally(dataset, number, total).map_err(refusal)?)
+    })
+}
+
+fn total_tally(parts: &[PyBackedBytes]) -> PyResult<Tally> {
+    let add =
+        |total: Tally, part: &PyBackedBytes| total.merge(decode_or_default(part)?).map_err(refusal);
+    parts.iter().try_fold(Tally::default(), add)
+}
+
+/// The tally of all these chunks.
+#[pyfunction]
+pub fn merge_tallies(parts: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
+    encode(&total_tally(&parts)?)
+}
+
+/// The census of the chunks with these tallies, and its warnings.
 #[pyfunction]
 pub fn census(
     py: Python<'_>,
     recipe: Recipe<'_>,
-    rows: Labelled<'_>,
+    parts: Vec<PyBackedBytes>,
 ) -> PyResult<(Vec<u8>, Vec<String>)> {
-    let (estimator, dataset, mut warnings) = (recipe.read()?, rows.dataset()?, Warnings::default());
-    let census = py.detach(|| estimator.census(dataset, &mut warnings));
-    Ok((encode(&census.map_err(refusal)?)?, messages(warnings)))
-}
-
-/// The census of all these chunks.
-#[pyfunction]
-pub fn merge_censuses(parts: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
-    let add = |total: Census, part: &PyBackedBytes| total.merge(decode(part)?).map_err(refusal);
-    encode(&parts.iter().try_fold(Census::default(), add)?)
+    let (estimator, mut warnings) = (recipe.read()?, Warnings::default());
+    let census = detached(py, 1, || {
+        encode(
+            &estimator
+                .census(total_tally(&parts)?, &mut warnings)
+                .map_err(refusal)?,
+        )
+    })?;
+    Ok((census, messages(warnings)))
 }
 
 /// One chunk's rows under the plan of the whole census, unless it has none to train on.
@@ -150,32 +176,41 @@ pub fn meet(
     })
 }
 
-/// The highest candidates of a block.
+fn total(replies: &[PyBackedBytes]) -> PyResult<Reply> {
+    let add =
+        |total: Reply, part: &PyBackedBytes| total.merge(decode_or_default(part)?).map_err(refusal);
+    replies.iter().try_fold(Reply::default(), add)
+}
+
+/// The highest candidates of a block, given the chunks' shares of η there.
 #[pyfunction]
-pub fn rank(py: Python<'_>, request: &[u8], block: &[u8], total: &[u8]) -> PyResult<Vec<u8>> {
+pub fn rank(
+    py: Python<'_>,
+    request: &[u8],
+    block: &[u8],
+    shares: Vec<PyBackedBytes>,
+) -> PyResult<Vec<u8>> {
     reply(py, request, 1, |request| {
-        Ok(request.rank(&decode_or_default(block)?, &decode_or_default(total)?))
+        Ok(request.rank(&decode_or_default(block)?, &total(&shares)?))
     })
 }
 
 /// The sum of these replies, in order.
 #[pyfunction]
 pub fn merge(py: Python<'_>, replies: Vec<PyBackedBytes>) -> PyResult<Vec<u8>> {
-    let add =
-        |total: Reply, part: &PyBackedBytes| total.merge(decode_or_default(part)?).map_err(refusal);
-    py.detach(|| encode(&replies.iter().try_fold(Reply::default(), add)?))
+    py.detach(|| encode(&total(&replies)?))
 }
 
-/// What the driver needs of the merged replies, which may take a whole search.
+/// What the driver needs of the replies' sum, which may take a whole search.
 #[pyfunction]
 pub fn conclude(
     request: &[u8],
-    merged: &[u8],
+    replies: Vec<PyBackedBytes>,
     threads: usize,
     listener: &Bound<'_, PyAny>,
 ) -> PyResult<Vec<u8>> {
     let (conclusion, interruption) = watched(listener, threads, |link| {
-        let conclusion = decode::<Request>(request)?.conclude(decode_or_default(merged)?, link);
+        let conclusion = decode::<Request>(request)?.conclude(total(&replies)?, None, link);
         encode(&conclusion.map_err(refusal)?)
     })?;
     interruption.map_or(Ok(conclusion), Err)
@@ -217,7 +252,10 @@ pub fn fit_chunks(
             .map_err(refusal)?;
         let (ask, failure) = (Arc::new(ask), OnceLock::new());
         let cluster = Cluster { ask, link, failure };
-        let model = plan.fit(&cluster, link).map_err(refusal);
+        let model = plan
+            .fit(&cluster, link)
+            .map(|fitted| fitted.model)
+            .map_err(refusal);
         cluster.failure.into_inner().map_or(model, Err)
     })
 }

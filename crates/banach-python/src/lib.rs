@@ -21,7 +21,8 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 mod native {
     #[pymodule_export]
     use super::cluster::{
-        Chunk, answer, census, conclude, fit_chunks, meet, merge, merge_censuses, prepare, rank,
+        Chunk, answer, census, conclude, fit_chunks, meet, merge, merge_tallies, prepare, rank,
+        tally,
     };
     #[pymodule_export]
     use super::{command, fit::fit, model::Model};

@@ -69,12 +69,14 @@ def test_centres_on_class_sorted_chunks_reach_the_local_optimum(rounds):
     weights[0] = 0
     settings = {"lam": 60.0, "width": 7.0, "tol": 1e-9, "class_weight": "balanced"}
     local = banach.BanachClassifier(**settings).fit(X, y, weights)
-    model = banach.dask.BanachClassifier(**settings).fit(uneven(X), da.from_array(y, 2000), weights)
+    # Under this limit, no one worker may hold all the rows.
+    model = banach.dask.BanachClassifier(memory="9M", **settings)
+    model.fit(uneven(X), da.from_array(y, 2000), weights)
 
     assert model.report_["status"] == "optimal" and model.report_["certified_over"] == "data"
     assert model.report_["objective"] == pytest.approx(local.report_["objective"], rel=1e-9)
     assert_allclose(model.centres_, local.centres_, atol=1e-9)
-    assert max(rounds) < X.nbytes / 10
+    assert len(rounds) > 10 and max(rounds) < X.nbytes / 10
     chances = model.predict_proba(da.from_array(X, (2000, 70)))
     assert isinstance(chances, da.Array) and chances.shape == (3300, 2)
     assert_allclose(chances.compute(), local.predict_proba(X), atol=1e-5)
@@ -112,10 +114,21 @@ def test_sparse_chunks_and_two_targets():
 
 def test_a_width_is_chosen_for_centres_on_the_data():
     X, y = bumps(6000)
-    model = banach.dask.BanachRegressor(lam=30, tol=1e-3).fit(uneven(X), uneven(y))
+    # Idle columns make the rows more than a sample holds.
+    X = np.column_stack([X, np.zeros((len(X), 60))])
+    model = banach.dask.BanachRegressor(lam=30, tol=1e-3, memory="9M")
+    model.fit(uneven(X), uneven(y))
     assert (model.report_["rows"], model.report_["status"]) == (6000, "optimal")
     assert model.report_["held_out"]["rmse"] < 0.15
     assert np.std(model.predict(X) - y) < 0.15
+
+
+def test_groups_are_found_across_chunks():
+    X, y = bends(600)
+    X["subject"] = np.arange(600) // 50
+    with pytest.warns(UserWarning, match="`subject` looks like the id of a group"):
+        model = banach.dask.BanachRegressor(terms=1).fit(dd.from_pandas(X, 6), y)
+    assert model.report_["held_out"]["split"] == "blocks"
 
 
 def test_few_rows_get_the_local_fit_under_any_settings():

@@ -1,6 +1,6 @@
-//! Comparisons at scale: all of MNIST with centres on the data, and a million synthetic rows.
+//! Comparisons at scale: all of MNIST with centres on the data, and millions of synthetic rows.
 
-use super::data::{Data, PAIR_WIDTH, pair_gamma};
+use super::data::{Data, FRIEDMAN_FEATURES, PAIR_WIDTH, pair_gamma};
 use super::harness::Ours;
 use super::report::{Row, time};
 use super::{Bench, Comparison};
@@ -8,6 +8,10 @@ use anyhow::Result;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use serde_json::json;
+use std::f64::consts::PI;
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::time::Instant;
 
 const BUDGET: &str = "--terms 64";
@@ -28,6 +32,11 @@ pub fn comparisons() -> Vec<Comparison> {
             "large-rivals",
             "the same rows, against boosting and Nyström ridge",
             rivals,
+        ),
+        Comparison::new(
+            "large-streamed",
+            "ten million rows under --memory 500M, against the fit in memory",
+            streamed,
         ),
         Comparison::new(
             "threads-mnist",
@@ -94,6 +103,52 @@ fn million(bench: &Bench) -> Result<Vec<Row>> {
             format!("a tenth of the rows: {}", time(tenth)),
         ),
     ])
+}
+
+fn streamed(bench: &Bench) -> Result<Vec<Row>> {
+    let what = "ten million rows of Friedman 1 from CSV, no settings";
+    let [mut data, _] = bench.friedman()?;
+    data.train = bench.scratch("friedman-ten-million.csv");
+    write_friedman(&data.train, 10_000_000)?;
+    let ours = on_two_threads(bench, &data, "--memory 500M")?;
+    let whole = on_two_threads(bench, &data, "--memory 8G")?;
+    std::fs::remove_file(&data.train)?;
+    let row = |figure: &str, show: &dyn Fn(&Ours) -> Result<String>| {
+        let peer = format!("in memory: {}", show(&whole)?);
+        Ok(Row::new(format!("{what}: {figure}"), show(&ours)?, peer))
+    };
+    let megabytes = |bytes: u64| format!("{:.0} MB", bytes as f64 / 1e6);
+    Result::from_iter([
+        row("test RMSE", &|fit| {
+            Ok(format!("{:.4}", fit.number("/test/rmse")?))
+        }),
+        row("time", &|fit| Ok(time(fit.seconds))),
+        row("memory", &|fit| {
+            Ok(fit.peak_bytes.map_or("not measured".into(), megabytes))
+        }),
+    ])
+}
+
+/// Friedman 1 with noise 1, in six digits. scikit-learn would take minutes to write so many rows.
+fn write_friedman(path: &Path, rows: usize) -> Result<()> {
+    let (mut rng, mut file) = (
+        fastrand::Rng::with_seed(3),
+        BufWriter::new(File::create(path)?),
+    );
+    for _ in 0..rows {
+        let digits = [(); FRIEDMAN_FEATURES].map(|()| rng.u32(..1_000_000));
+        let x = digits.map(|digits| f64::from(digits) / 1e6);
+        let noise = (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (2.0 * PI * rng.f64()).cos();
+        let y = 10.0 * (PI * x[0] * x[1]).sin()
+            + 20.0 * (x[2] - 0.5).powi(2)
+            + 10.0 * x[3]
+            + 5.0 * x[4];
+        digits
+            .iter()
+            .try_for_each(|digits| write!(file, "0.{digits:06},"))?;
+        writeln!(file, "{:.6}", y + noise)?;
+    }
+    Ok(file.flush()?)
 }
 
 fn rivals(bench: &Bench) -> Result<Vec<Row>> {

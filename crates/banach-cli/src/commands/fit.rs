@@ -74,10 +74,12 @@ impl Fit {
     fn fit(&self, watch: &Watch, console: &mut Console) -> Outcome {
         check_model_output(&self.output, &self.training.inputs())?;
         console.make_way_for(&self.output);
-        let Session { prepared, test } = self.training.load(&self.estimator()?, watch, console)?;
+        let Session { rows, test } =
+            self.training
+                .load((&self.estimator()?, true), watch, console)?;
 
         watch.start_fitting();
-        let fitted = prepared.fit(watch)?;
+        let fitted = rows.fit(watch)?;
         let (saved, bytes) = save(&fitted, &self.output, &mut console.warnings)?;
         let test = test
             .map(|test| fitted.model.evaluate_examples(&test))

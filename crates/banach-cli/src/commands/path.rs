@@ -4,6 +4,7 @@ use crate::options::{Session, Training, bytes};
 use crate::outputs::check_document_output;
 use crate::watch::Watch;
 use crate::wording::{bare_score, flash_of, line, measure, metrics_json, number, shortfall, table};
+use banach_io::Ready;
 use banach_io::export::report_json;
 use banach_models::{Along, Fitted, Metrics, PathStart};
 use serde_json::{Map, Value, json};
@@ -76,9 +77,11 @@ impl PathCommand {
             .first()
             .copied()
             .or((terms.is_empty() && self.flash.is_empty()).then_some(1.0));
-        let Session { mut prepared, test } =
-            self.training
-                .load(&self.training.estimator(settings)?, watch, console)?;
+        let estimator = self.training.estimator(settings)?;
+        let Session { rows, test } = self.training.load((&estimator, false), watch, console)?;
+        let Ready::InMemory(mut prepared) = rows else {
+            unreachable!("a path's rows are not streamed");
+        };
         let (scored_on, rows) = match test {
             Some(test) => ("test", Some(test)),
             None if self.training.has_validation() => ("validation", prepared.hold_out()),

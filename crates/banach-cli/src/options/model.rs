@@ -65,7 +65,8 @@ pub(super) struct ModelOptions {
     /// Stop then, and keep the best model so far
     #[arg(long, help_heading = "Solver", value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
-    /// The most for caches and working matrices, such as 500M or 4G [default: 1700M]
+    /// The most for rows, caches and working matrices, such as 500M or 4G; `fit` streams more rows from
+    /// disk [default: 1700M]
     #[arg(long, help_heading = "Solver", value_name = "SIZE", value_parser = memory)]
     memory: Option<usize>,
 }

@@ -5,11 +5,9 @@ use super::{TextOptions, named, one_of};
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::watch::Watch;
-use banach_io::{DataFile, ReadOptions, model_file};
+use banach_io::{DataFile, ReadOptions, Ready, model_file};
 use banach_models::train::Settings;
-use banach_models::{
-    ClassWeight, Estimator, Examples, Missing, Prepared, Scaling, Shape, Split, Task,
-};
+use banach_models::{ClassWeight, Estimator, Examples, Missing, Scaling, Shape, Split, Task};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -90,7 +88,7 @@ pub(crate) struct Training {
 
 /// Every file of a fit, read and checked.
 pub(crate) struct Session {
-    pub prepared: Prepared<'static>,
+    pub rows: Ready,
     pub test: Option<Examples<'static>>,
 }
 
@@ -124,17 +122,18 @@ impl Training {
             .collect()
     }
 
-    /// Reads every file before any long work, so that a fault in one costs nothing.
+    /// Reads every file before any long work, so that a fault in one costs nothing. The training
+    /// rows stay in memory unless they `may_stream`.
     pub fn load(
         &self,
-        estimator: &Estimator,
+        (estimator, may_stream): (&Estimator, bool),
         watch: &Watch,
         console: &mut Console,
     ) -> Outcome<Session> {
         /// A file that is read by then still gets its chance in the fit.
         const GRACE: Duration = Duration::from_millis(300);
         let Some(limit) = self.model.settings()?.time_limit else {
-            return self.read(estimator, watch, console);
+            return self.read((estimator, may_stream), watch, console);
         };
         // A read can wait on a pipe for ever, so it is the process that ends. Nothing is written yet.
         let (reading, finished) = mpsc::channel::<()>();
@@ -149,13 +148,13 @@ impl Training {
                 }
             });
             let _reading = reading;
-            self.read(estimator, watch, console)
+            self.read((estimator, may_stream), watch, console)
         })
     }
 
     fn read(
         &self,
-        estimator: &Estimator,
+        (estimator, may_stream): (&Estimator, bool),
         watch: &Watch,
         console: &mut Console,
     ) -> Outcome<Session> {
@@ -171,10 +170,13 @@ impl Training {
             ));
         }
         let warnings = &mut console.warnings;
-        let dataset = DataFile::open(&self.data, &self.column_options())?.read(warnings)?;
-        let mut prepared = estimator.prepare(dataset, warnings)?;
+        let file = DataFile::open(&self.data, &self.column_options())?;
+        let mut rows = match may_stream {
+            true => file.prepare(estimator, warnings)?,
+            false => Ready::InMemory(estimator.prepare(file.read(warnings)?, warnings)?.into()),
+        };
 
-        let schema = prepared.preprocessing().schema().clone();
+        let schema = rows.preprocessing().schema().clone();
         let mut read = |path: &Option<PathBuf>, labels: &Option<PathBuf>| {
             let options = self.text.read_options(labels.as_deref());
             path.as_ref()
@@ -186,15 +188,15 @@ impl Training {
             read(&self.test, &self.test_labels)?,
         );
         if let Some(validation) = validation {
-            prepared = prepared.with_validation(validation, warnings)?;
+            rows = rows.with_validation(validation, warnings)?;
         }
         let test = test
-            .map(|test| Examples::new(prepared.preprocessing(), test, warnings))
+            .map(|test| Examples::new(rows.preprocessing(), test, warnings))
             .transpose()?;
 
-        prepared.spend(watch.elapsed());
+        rows.spend(watch.elapsed());
         watch.pause(|| console.show_warnings());
-        Ok(Session { prepared, test })
+        Ok(Session { rows, test })
     }
 
     fn column_options(&self) -> ReadOptions {

@@ -11,6 +11,7 @@ mod refusals;
 mod sign_off;
 mod stages;
 mod stopping;
+mod streaming;
 mod validation;
 
 use serde_json::Value;

@@ -3,7 +3,9 @@
 use crate::error::{Error, Result};
 use banach_models::Rows;
 use banach_models::table::{Column, Layout, Origin, Table, TextColumn, Values};
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, TryReserveError};
+use std::ops::Range;
 
 /// Where a column's cells go in a batch.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,6 +83,7 @@ pub(super) fn unnamed(column: usize) -> String {
     format!("column {}", column + 1)
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Batch {
     rows: usize,
     pub values: Vec<f64>,
@@ -94,8 +97,10 @@ pub(super) struct Batch {
     /// Runs of rows with nothing in them: the row that each stands before, and its length.
     pub blanks: Vec<(usize, usize)>,
     /// The first line of each kind that was skipped, and what it was.
+    #[serde(skip)]
     pub skipped: Vec<(usize, &'static str)>,
     /// What ended the batch early. The rows before it are good.
+    #[serde(skip)]
     pub fault: Option<Error>,
 }
 
@@ -206,6 +211,16 @@ impl Batch {
             self.values.retain(|_| stays.next() == Some(&true));
             self.width = Some(width - indices.len());
         }
+    }
+
+    /// A copy of some neighbouring dense rows.
+    pub fn slice(&self, rows: Range<usize>, shape: &Shape) -> Self {
+        let (listed, width) = (Vec::from_iter(rows.clone()), self.width.unwrap_or(0));
+        let mut part = Self::new(shape);
+        part.values = self.values[rows.start * width..rows.end * width].to_vec();
+        part.sides = self.sides.iter().map(|side| side.select(&listed)).collect();
+        rows.for_each(|row| part.end_row(self.origin.number(row)));
+        part
     }
 
     /// Adds the rows of `other`, and returns about how many bytes they take here.

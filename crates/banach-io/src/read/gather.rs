@@ -1,6 +1,7 @@
 //! Gathers a file's batches, all at once or a few at a time, within the limits on memory.
 
-use super::batch::{Batch, Role};
+use super::batch::{Batch, Role, Shape};
+use super::body::{Body, Spilled};
 use super::source::{Size, check_expansion};
 use super::{Opened, no_rows};
 use crate::error::{Error, Result};
@@ -9,6 +10,11 @@ use banach_models::table::{Column, Table};
 
 /// Memory that must remain for the pieces being parsed, which cannot fail gracefully.
 const HEADROOM_BYTES: usize = 96 << 20;
+/// A fit in memory takes about this many times the bytes of its rows.
+const COPIES: usize = 3;
+/// A chunk on disk takes one part in this many of the memory limit, within these bounds.
+const CHUNKS_IN_MEMORY: usize = 64;
+const CHUNK_BYTES: (usize, usize) = (1 << 16, 1 << 24);
 
 pub(super) fn out_of_memory(file: &str, bytes: f64) -> Error {
     let cause = format!(
@@ -20,18 +26,30 @@ pub(super) fn out_of_memory(file: &str, bytes: f64) -> Error {
 }
 
 impl Opened {
-    pub(super) fn read_all(&mut self, size: &Size, warnings: &mut Warnings) -> Result<Batch> {
+    /// All rows. Dense ones go to disk if a fit of them would take more than `memory`.
+    pub(super) fn read_all(
+        &mut self,
+        size: &Size,
+        memory: Option<usize>,
+        warnings: &mut Warnings,
+    ) -> Result<Body> {
         let (shape, file) = (&self.shape, &self.shape.file);
-        let mut rows = Batch::new(shape);
+        let memory = memory.filter(|_| !shape.is_sparse).unwrap_or(usize::MAX);
+        let (mut rows, mut spilled) = (Batch::new(shape), None);
         let numbers = shape.numbers.unwrap_or(0);
         let declared = 8.0 * shape.declared_rows as f64 * (numbers + shape.sides.len() / 2) as f64;
         if let Some(length) = size.length {
             check_expansion(file, declared, length)?;
         }
-        (rows
-            .values
-            .try_reserve_exact(shape.declared_rows.saturating_mul(numbers)))
-        .map_err(|_| out_of_memory(file, declared))?;
+        let is_over = |bytes: f64| memory < usize::MAX && bytes > (memory / COPIES) as f64;
+        if !is_over(declared) {
+            (rows
+                .values
+                .try_reserve_exact(shape.declared_rows.saturating_mul(numbers)))
+            .map_err(|_| out_of_memory(file, declared))?;
+        }
+        let chunk_bytes = (memory / CHUNKS_IN_MEMORY).clamp(CHUNK_BYTES.0, CHUNK_BYTES.1);
+        let chunk_rows = chunk_bytes.div_ceil(8 * (numbers + shape.sides.len()).max(1));
         let mut held = 0;
         let mut parts = self.batches.next(warnings)?;
         while !parts.is_empty() {
@@ -40,21 +58,40 @@ impl Opened {
             }
             let append = || {
                 for part in &parts {
-                    held += rows.append(part).ok()?;
+                    held += (rows.append(part)).map_err(|_| out_of_memory(file, held as f64))?;
+                    if is_over(declared.max(held as f64)) {
+                        spill(&mut rows, chunk_rows, shape, &mut spilled)?;
+                    }
                 }
-                (held < HEADROOM_BYTES / 4 || Vec::<u8>::new().try_reserve(HEADROOM_BYTES).is_ok())
+                let has_room = || Vec::<u8>::new().try_reserve(HEADROOM_BYTES).is_ok();
+                (held < HEADROOM_BYTES / 4 || spilled.is_some() || has_room())
                     .then_some(())
+                    .ok_or_else(|| out_of_memory(file, held as f64))
             };
             let (appended, next) = rayon::join(append, || self.batches.next(warnings));
-            appended.ok_or_else(|| out_of_memory(file, held as f64))?;
+            appended?;
             check_expansion(file, held as f64, size.so_far())?;
             parts = next?;
         }
-        if rows.len() == 0 {
-            return Err(no_rows(file));
+        match spilled {
+            _ if rows.len() == 0 => Err(no_rows(file)),
+            Some(mut spilled) => spilled.push(&rows).map(|()| Body::Disk(spilled)),
+            None => Ok(Body::Memory(Box::new(rows))),
         }
-        Ok(rows)
     }
+}
+
+/// Moves whole chunks of the rows to disk, but never the last row.
+fn spill(rows: &mut Batch, chunk: usize, shape: &Shape, to: &mut Option<Spilled>) -> Result<()> {
+    if rows.len() > chunk {
+        let (mut spilled, mut start) = (to.take().map_or_else(Spilled::new, Ok)?, 0);
+        while rows.len() - start > chunk {
+            spilled.push(&rows.slice(start..start + chunk, shape))?;
+            start += chunk;
+        }
+        (*rows, *to) = (rows.slice(start..rows.len(), shape), Some(spilled));
+    }
+    Ok(())
 }
 
 /// A file's inputs as a series of tables, in constant memory.

@@ -3,6 +3,7 @@
 mod arff;
 mod array;
 mod batch;
+mod body;
 mod cells;
 mod chunks;
 mod columns;
@@ -21,16 +22,19 @@ mod parquet;
 mod plan;
 mod settle;
 mod source;
+mod streamed;
 #[cfg(feature = "excel")]
 mod workbook;
 
 pub use gather::{Part, Tables};
 pub use options::ReadOptions;
+pub use streamed::{Ready, Streamed};
 
 use crate::error::{Error, Result};
 use banach_models::Warnings;
 use banach_models::table::{Column, Dataset, Dialect, Schema, Table, Values};
 use batch::{Batch, Role, Shape};
+use body::Body;
 use source::Source;
 use std::io::Read;
 use std::path::Path;
@@ -123,7 +127,7 @@ enum Wants {
     Both,
 }
 
-/// A data file that is open, and has yet to be read in one of three ways.
+/// A data file that is open, and has yet to be read in one of four ways.
 pub struct DataFile {
     source: Source,
     options: ReadOptions,
@@ -186,50 +190,61 @@ impl DataFile {
         } else {
             Wants::Both
         };
-        let (table, others) = read_whole(
-            self.source,
-            &Request {
-                options,
-                schema,
-                wants,
-            },
-            warnings,
-        )?;
-        let (mut targets, mut weights, mut group) = (Vec::new(), None, None);
-        for (role, column) in others {
-            let is_even = || matches!(column.values(), Values::Numbers(all) if all.iter().all(|&weight| weight == 1.0));
-            match role {
-                Role::Target => targets.push(column),
-                Role::OwnWeights if is_even() => {}
-                Role::Weights | Role::OwnWeights => weights = Some(column),
-                Role::Group => group = Some(column),
-                _ => {}
-            }
+        let request = Request {
+            options,
+            schema,
+            wants,
+        };
+        dataset(read_table(self.source, &request, warnings)?, labels)
+    }
+}
+
+/// The inputs, and the other columns.
+type Columns = (Table<'static>, Vec<(Role, Column)>);
+
+fn dataset((table, others): Columns, labels: Option<Vec<Column>>) -> Result<Dataset<'static>> {
+    let (mut targets, mut weights, mut group) = (Vec::new(), None, None);
+    for (role, column) in others {
+        let is_even = || matches!(column.values(), Values::Numbers(all) if all.iter().all(|&weight| weight == 1.0));
+        match role {
+            Role::Target => targets.push(column),
+            Role::OwnWeights if is_even() => {}
+            Role::Weights | Role::OwnWeights => weights = Some(column),
+            Role::Group => group = Some(column),
+            _ => {}
         }
-        let mut dataset = Dataset::new(table, labels.unwrap_or(targets))?;
-        if let Some(weights) = weights {
-            dataset = dataset.with_weights(weights)?;
-        }
-        Ok(match group {
-            Some(group) => dataset.with_groups(group)?,
-            None => dataset,
-        })
+    }
+    let mut dataset = Dataset::new(table, labels.unwrap_or(targets))?;
+    if let Some(weights) = weights {
+        dataset = dataset.with_weights(weights)?;
+    }
+    Ok(match group {
+        Some(group) => dataset.with_groups(group)?,
+        None => dataset,
+    })
+}
+
+fn read_table(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Result<Columns> {
+    match read_whole(source, request, None, warnings)? {
+        (Body::Memory(rows), shape) => rows.into_table(&shape),
+        (Body::Disk(_), _) => unreachable!("only a limit on memory sends rows to disk"),
     }
 }
 
 fn read_whole(
     source: Source,
     request: &Request<'_>,
+    memory: Option<usize>,
     warnings: &mut Warnings,
-) -> Result<(Table<'static>, Vec<(Role, Column)>)> {
+) -> Result<(Body, Shape)> {
     let size = source.size.clone();
     let mut opened = open(source, request, warnings)?;
-    let mut rows = opened.read_all(&size, warnings)?;
-    settle::drop_sums(&mut rows, &opened.shape, warnings);
+    let mut body = opened.read_all(&size, memory, warnings)?;
+    settle::drop_sums(&mut body, &opened.shape, warnings)?;
     if request.schema.is_none() {
-        settle::settle(&mut rows, &mut opened.shape, warnings)?;
+        settle::settle(&mut body, &mut opened.shape, warnings)?;
     }
-    rows.into_table(&opened.shape)
+    Ok((body, opened.shape))
 }
 
 fn open(mut source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Result<Opened> {
@@ -268,7 +283,7 @@ pub fn read_labels(
         schema,
         wants: Wants::Targets,
     };
-    let (_, columns) = read_whole(Source::open(path)?, &request, warnings)?;
+    let (_, columns) = read_table(Source::open(path)?, &request, warnings)?;
     let targets = columns
         .into_iter()
         .filter(|column| column.0 == Role::Target);

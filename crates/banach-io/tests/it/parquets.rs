@@ -87,6 +87,43 @@ fn its_own_types_are_used_and_agree_with_text() {
     assert_names(read(&typed(1)[..300]), &["Parquet", "cut short"]);
 }
 
+#[test]
+fn rows_past_the_memory_limit_give_the_same_model() {
+    let fields = "optional double load; required binary kind (STRING); required double y;";
+    let loads = Vec::from_iter((0..3000).map(|row| f64::from(row * 37 % 3001)));
+    let kinds = Vec::from_iter((0..4000).map(|row| ByteArray::from(["a", "b", "NA"][row % 3])));
+    let present = Vec::from_iter((0..4000).map(|row| i16::from(row % 4 > 0)));
+    let rows = file(fields, 6, |group| {
+        column::<DoubleType>(group, &loads, Some(&present));
+        column::<ByteArrayType>(group, &kinds, None);
+        column::<DoubleType>(
+            group,
+            &Vec::from_iter((0..4000).map(|row| f64::from(row % 12) / 7.0)),
+            None,
+        );
+    });
+    let [streamed, whole] = [1 << 20, 1 << 30].map(|memory| {
+        let mut settings = banach_models::train::Settings::default();
+        (settings.terms, settings.memory) = (Some(1), memory);
+        let file = open(rows.clone(), &ReadOptions::default()).unwrap();
+        let ready = file
+            .prepare(&Estimator::new(settings), &mut Warnings::default())
+            .unwrap();
+        assert_eq!(
+            matches!(ready, banach_io::Ready::Streamed(_)),
+            memory == 1 << 20
+        );
+        scores(&ready.fit(&()).unwrap().model, rows.clone()).unwrap()
+    });
+    assert_eq!(streamed.len(), 24_000);
+    assert!(
+        streamed
+            .iter()
+            .zip(&whole)
+            .all(|(a, b)| (a - b).abs() < 1e-5)
+    );
+}
+
 /// A column of three numbers in one page that `codec` made.
 fn packed(codec: Compression, page: &[u8]) -> Vec<u8> {
     let fields = "required double x; required int32 y;";

@@ -7,8 +7,9 @@
 use banach_optim::{Certificate, FixedSolution, Observer, Progress, Status, solve_from_sums};
 use faer::Mat;
 
+use super::draw::Draw;
 use super::driver::Driver;
-use super::messages::{Answer, Question, out_of_turn};
+use super::messages::{Answer, Errand, Question, out_of_turn};
 use super::sweep::{Atom, Peak, Pick, SHORTLIST, Sweep, rows_of};
 use crate::error::Result;
 use crate::model::{Expansion, Scope};
@@ -16,7 +17,7 @@ use crate::plan::{Plan, Trained};
 use crate::table::gather;
 
 /// The rows on which a width or λ is chosen: enough for the largest folds of that search.
-pub(super) const CHOICE_ROWS: f64 = 5400.0;
+const CHOICE_ROWS: f64 = 5400.0;
 /// The share of the tolerance that the solves, and the excess of |η| over λ, may each use up.
 const SOLVE_SHARE: f64 = 0.1;
 const PEAK_SHARE: f64 = 0.25;
@@ -28,30 +29,26 @@ const WIDENING: f64 = 8.0;
 const BLOCK_ROWS: f64 = 8192.0;
 const BLOCK_VALUES: f64 = 4e6;
 
-pub(super) fn fit(driver: &Driver<'_>, observer: &dyn Observer) -> Result<Trained> {
-    let given = driver.plan;
+/// The fit, and the sample that its choices were made on.
+pub(super) fn fit(driver: &Driver<'_>) -> Result<(Trained, Draw)> {
+    let (given, observer) = (driver.plan, driver.observer);
+    let sample = Draw::of((CHOICE_ROWS / driver.count.rows as f64).min(driver.sample().chance));
     if let Some(lambda) = given.fixed_lambda() {
-        return Exchange::new(driver, lambda)?.run(observer);
+        return Ok((Exchange::new(driver, lambda)?.run(observer)?, sample));
     }
     // λ must keep down the noise in η, which grows as the root of the rows.
-    let chance = (CHOICE_ROWS / driver.count.rows as f64).min(1.0);
+    let share = sample.chance.sqrt();
     let on_sample = Plan {
-        lambda: given.lambda.times(chance.sqrt()),
+        lambda: given.lambda.times(share),
         ..given.clone()
     };
-    let choice = driver.under(&on_sample).fit_sample(chance)?;
-    if chance == 1.0 {
-        return Ok(choice);
-    }
-    let lambda = given
-        .lambda
-        .given()
-        .unwrap_or(choice.lambda / chance.sqrt());
-    let trained = Exchange::new(&driver.under(&choice.plan), lambda)?.run(observer)?;
-    Ok(Trained {
-        assessment: choice.assessment,
-        ..trained
-    })
+    let Answer::Trained(choice) = driver.under(&on_sample).on_sample(sample, Errand::Fit)? else {
+        return Err(out_of_turn());
+    };
+    let lambda = given.lambda.given().unwrap_or(choice.lambda / share);
+    let mut trained = Exchange::new(&driver.under(&choice.plan), lambda)?.run(observer)?;
+    trained.assessment = choice.assessment;
+    Ok((trained, sample))
 }
 
 struct Exchange<'a> {
@@ -91,7 +88,7 @@ impl<'a> Exchange<'a> {
         loop {
             round += 1;
             let solved = solve_from_sums(
-                &self.driver.sums_over(&self.model.clone().into()),
+                &self.driver.sums_over(&self.model.clone().into(), &()),
                 &*loss,
                 self.lambda,
                 self.model.weights(),

@@ -2,37 +2,58 @@
 
 use std::time::Instant;
 
-use banach_optim::{Query, RowSums, SolveError};
+use banach_optim::{Observer, Query, RowSums, SolveError};
 
 use super::Chunks;
-use super::messages::{Answer, Count, Errand, Question, Request, out_of_turn};
-use crate::error::{Error, Result};
+use super::draw::Draw;
+use super::messages::{Answer, Errand, Question, Request, out_of_turn};
+use crate::error::Result;
 use crate::local::Function;
-use crate::plan::{Plan, Trained};
+use crate::local::weights::{self, Solved};
+use crate::model::Preprocessing;
+use crate::plan::Plan;
+
+/// A sample has this many rows, or this share of all if that is more.
+const SAMPLE_ROWS: (f64, f64) = (100_000.0, 0.125);
+/// It has at most one value for this many bytes of the memory limit, within these bounds.
+const BYTES_A_VALUE: f64 = 48.0;
+const SAMPLE_VALUES: (f64, f64) = (2e5, 2e7);
+
+/// The size of the rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Count {
+    pub rows: usize,
+    /// The values that are stored, which is fewer than all in sparse rows.
+    pub values: usize,
+    pub features: usize,
+    pub outputs: usize,
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Driver<'a> {
     chunks: &'a dyn Chunks,
     pub plan: &'a Plan,
     pub count: Count,
+    pub observer: &'a dyn Observer,
+    /// What turns the chunks' coded rows into the features that the plan takes, if anything must.
+    pub encoders: Option<&'a Preprocessing>,
     started: Instant,
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(chunks: &'a dyn Chunks, plan: &'a Plan) -> Result<Self> {
-        let started = Instant::now();
-        let request = Request {
-            plan: plan.clone(),
-            question: Question::Count,
-        };
-        match chunks.ask(&request)?.0 {
-            Answer::Count(count) => Ok(Self {
-                chunks,
-                plan,
-                count,
-                started,
-            }),
-            _ => Err(Error::Data("the chunks hold no rows".into())),
+    pub fn new(
+        chunks: &'a dyn Chunks,
+        plan: &'a Plan,
+        count: Count,
+        observer: &'a dyn Observer,
+    ) -> Self {
+        Self {
+            chunks,
+            plan,
+            count,
+            observer,
+            encoders: None,
+            started: Instant::now(),
         }
     }
 
@@ -41,7 +62,20 @@ impl<'a> Driver<'a> {
         Self { plan, ..*self }
     }
 
+    /// The largest sample that one machine works on.
+    pub fn sample(&self) -> Draw {
+        let rows = self.count.rows as f64;
+        let values = self.count.values as f64 + rows * self.count.outputs as f64;
+        let room =
+            (self.plan.memory as f64 / BYTES_A_VALUE).clamp(SAMPLE_VALUES.0, SAMPLE_VALUES.1);
+        Draw::of((SAMPLE_ROWS.0 / rows).max(SAMPLE_ROWS.1).min(room / values))
+    }
+
     pub fn ask(&self, question: Question) -> Result<Answer> {
+        Ok(self.chunks.ask(&self.request(question))?.0)
+    }
+
+    fn request(&self, question: Question) -> Request {
         let limit = self.plan.time_limit;
         let plan = Plan {
             // Only the work on a sample starts from it.
@@ -50,49 +84,54 @@ impl<'a> Driver<'a> {
             time_limit: limit.map(|limit| limit.saturating_sub(self.started.elapsed())),
             ..self.plan.clone()
         };
-        Ok(self.chunks.ask(&Request { plan, question })?.0)
-    }
-
-    /// The loss of a model on all rows.
-    pub fn loss(&self, model: &Function) -> Result<f64> {
-        match self.ask(Question::Loss(model.clone()))? {
-            Answer::Totals(totals) if totals.len() == 1 => Ok(totals[0]),
-            _ => Err(out_of_turn()),
+        Request {
+            plan,
+            encoders: self.encoders.cloned(),
+            question,
         }
     }
 
-    /// Runs an errand on a sample that has each row with this chance: on a worker, or here if it
-    /// has to measure a model's bytes.
-    pub fn on_sample(&self, chance: f64, errand: Errand) -> Result<Answer> {
+    /// Runs an errand on a sample: on a worker, or here if it has to measure a model's bytes.
+    pub fn on_sample(&self, sample: Draw, errand: Errand) -> Result<Answer> {
         if self.plan.size.is_none() {
-            return self.ask(Question::Sample(chance, errand));
+            return self.ask(Question::Sample(sample, errand));
         }
-        match self.ask(Question::Sample(chance, Errand::Gather))? {
+        let request = self.request(Question::Sample(sample, Errand::Gather));
+        match self.chunks.ask(&request)?.0 {
             Answer::Samples(all) if all.len() == 1 => {
-                super::worker::run(&errand, &all[0], self.plan, &())
+                errand.run(&all[0], &request.plan, self.observer)
             }
             _ => Err(out_of_turn()),
         }
     }
 
-    /// The local fit of a sample that has each row with this chance.
-    pub(super) fn fit_sample(&self, chance: f64) -> Result<Trained> {
-        match self.on_sample(chance, Errand::Fit)? {
-            Answer::Trained(trained) => Ok(*trained),
-            _ => Err(out_of_turn()),
-        }
+    /// The best weights for a model's atoms on all rows, or the model as it stands after a stop.
+    pub fn solve(&self, start: &Function, lambda: f64) -> Result<Solved<Function>> {
+        let sums = self.sums_over(start, self.observer);
+        weights::solve_streamed(&sums, start, lambda, self.plan, self.observer).or_else(|error| {
+            let status = self.observer.stop().ok_or(error)?;
+            match self.ask(Question::Loss(start.clone()))? {
+                Answer::Totals(loss) if loss.len() == 1 => {
+                    Ok(Solved::unproved(start, loss[0], lambda, self.plan, status))
+                }
+                _ => Err(out_of_turn()),
+            }
+        })
     }
 
-    /// The chunks' sums over the terms of a model.
-    pub fn sums_over(&self, model: &Function) -> impl RowSums + use<'a> {
-        SumsOver(*self, model.clone())
+    /// The chunks' sums over the terms of a model, which fail once `until` stops.
+    pub fn sums_over(&self, model: &Function, until: &'a dyn Observer) -> impl RowSums + use<'a> {
+        SumsOver(*self, model.clone(), until)
     }
 }
 
-struct SumsOver<'a>(Driver<'a>, Function);
+struct SumsOver<'a>(Driver<'a>, Function, &'a dyn Observer);
 
 impl RowSums for SumsOver<'_> {
     fn sum(&self, query: &Query) -> Result<Vec<f64>, SolveError> {
+        if self.2.stop().is_some() {
+            return Err(SolveError::Source("the solve was stopped".into()));
+        }
         let answer = self.0.ask(Question::Weights(self.1.clone(), query.clone()));
         let totals = answer.and_then(|answer| match answer {
             Answer::Totals(totals) => Ok(totals),

@@ -3,13 +3,14 @@
 use banach_optim::Query;
 use serde::{Deserialize, Serialize};
 
+use super::draw::Draw;
 use super::sweep::{self, Peak, Pick, Picked, Sweep};
 use crate::error::{Error, Result};
 use crate::free::passes::Gradient;
-use crate::free::{Choice, Draft};
+use crate::free::{Choice, Draft, Leg};
 use crate::local::Function;
 use crate::local::weights::add;
-use crate::model::{Expansion, Head};
+use crate::model::{Head, Metrics, Preprocessing};
 use crate::plan::{Plan, Trained};
 use crate::review::Review;
 use crate::validation::Samples;
@@ -18,23 +19,19 @@ use crate::validation::Samples;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub(super) plan: Plan,
+    /// What the chunks' rows go through first, if anything.
+    pub(super) encoders: Option<Preprocessing>,
     pub(super) question: Question,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) enum Question {
-    Count,
-    /// Work on a sample that has each row with this chance.
-    Sample(f64, Errand),
-    /// The calibration of a model, on such a sample of its scores.
-    Head(f64, Expansion),
+    Sample(Draw, Errand),
     /// A sum for the exact solve on these terms.
     Weights(Function, Query),
     Loss(Function),
-    /// The gradient of the loss, with the rows perturbed this far.
-    Gradient(Draft, f32),
-    /// The first model's η and its gradient, at the terms of the second.
-    Peaks(Box<[Draft; 2]>),
+    /// A model's η and its gradient, at the terms of a draft.
+    Peaks(Function, Box<Draft>),
     Centres(Pick),
     Sweep(Sweep),
 }
@@ -47,7 +44,6 @@ pub struct Reply(pub(super) Answer);
 pub(super) enum Answer {
     #[default]
     Nothing,
-    Count(Count),
     Totals(Vec<f64>),
     Gradient(Gradient),
     Samples(Vec<Samples<'static>>),
@@ -55,20 +51,17 @@ pub(super) enum Answer {
     Peaks(Vec<Peak>),
     Trained(Box<Trained>),
     Choice(Box<Choice>),
-    Probes(Draft),
-    Head(Head),
-    Reviewed(Box<(Trained, Option<Head>)>),
+    Draft(Draft),
+    Finished(Box<Finished>),
 }
 
-/// The size of the rows.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Count {
-    pub rows: usize,
-    /// The values that are stored, which is fewer than all in sparse rows.
-    pub values: usize,
-    pub features: usize,
-    pub outputs: usize,
-    pub classes: Option<usize>,
+/// A reviewed fit, and what its scores on the sample say.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Finished {
+    pub trained: Trained,
+    pub head: Head,
+    pub score_ranges: Vec<f32>,
+    pub train: Metrics,
 }
 
 /// What to do with a sample, on any one machine.
@@ -80,10 +73,11 @@ pub(super) enum Errand {
     Fit,
     /// The search for free centres, for a fit of this many rows.
     Search(usize),
+    Descend(Box<Draft>, Leg),
     /// Starts for a search for the peaks of this model's |η|.
     Probes(Box<Draft>),
-    /// The review of a fit.
-    Review(Box<(Review, Trained)>),
+    /// The review of a fit, or with none, of the sample's own.
+    Finish(Box<(Review, Option<Trained>)>),
 }
 
 impl Reply {
@@ -93,18 +87,8 @@ impl Reply {
             first.extend(second);
             first
         }
-        let shape = |count: &Count| (count.features, count.outputs, count.classes);
         Ok(Self(match (self.0, other.0) {
             (Answer::Nothing, only) | (only, Answer::Nothing) => only,
-            (Answer::Count(a), Answer::Count(b)) if shape(&a) != shape(&b) => {
-                let cause = "the chunks differ in their features, outputs or classes";
-                return Err(Error::Data(cause.into()));
-            }
-            (Answer::Count(a), Answer::Count(b)) => Answer::Count(Count {
-                rows: a.rows + b.rows,
-                values: a.values + b.values,
-                ..a
-            }),
             (Answer::Totals(mut a), Answer::Totals(b)) => {
                 add(&mut a, &b);
                 Answer::Totals(a)

@@ -1,16 +1,16 @@
-//! Fits on rows that stay where they are, in chunks on other machines.
+//! Fits on rows that stay where they are, in chunks on disk or on other machines.
 //!
-//! Each chunk takes a [`Census`], and their sum gives every machine the same [`TablePlan`]. The driver,
-//! [`TablePlan::fit`], then sends out [`Request`]s and gets back [`Reply`]s, whose sizes depend on the
-//! model alone, but for the few with the scores of a bounded sample of held-out rows. [`Chunks`]
-//! carries them, and is all that a cluster has to provide.
+//! Each chunk takes a [`Tally`]. Their sum is the [`Census`], which gives every machine the same
+//! [`TablePlan`]. The driver, [`TablePlan::fit`], then sends out [`Request`]s and gets back
+//! [`Reply`]s, whose sizes depend on the model alone, but for the few with the scores of a bounded
+//! sample of held-out rows. [`Chunks`] carries them, and is all that a cluster has to provide.
 
 mod cache;
 mod data;
+mod draw;
 mod driver;
 mod free;
 mod messages;
-mod review;
 mod sweep;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -18,21 +18,21 @@ mod worker;
 
 use banach_optim::{Observer, Penalty, TimeLimit};
 
-pub use crate::plan::{Census, TablePlan};
+pub use crate::plan::{Census, TablePlan, Tally};
 pub use cache::Cache;
+pub(crate) use draw::Draw;
+pub(crate) use driver::Count;
+pub(crate) use messages::Finished;
 pub use messages::{Reply, Request};
-pub(crate) use review::review;
 
 use crate::error::{Error, Result};
-use crate::model::Head;
+use crate::local::Function;
+use crate::local::weights::Solved;
 use crate::plan::{Centres, Lambda, Method, Plan, Solver, Trained};
+use crate::review::Review;
 use crate::train::search_limit;
 use driver::Driver;
-use messages::{Answer, Count, Question, out_of_turn};
-
-/// A sample has about this many rows at most, and this many stored values.
-const SAMPLE_ROWS: f64 = 100_000.0;
-const SAMPLE_VALUES: f64 = 2e7;
+use messages::{Answer, Errand, Question, out_of_turn};
 
 /// Rows that are held in chunks, anywhere.
 pub trait Chunks {
@@ -46,48 +46,73 @@ pub trait Chunks {
     fn ask(&self, request: &Request) -> Result<Reply>;
 }
 
-/// Fits the chunks. What the plan leaves to validation is chosen on a sample.
+/// Fits the chunks and reviews the fit. What the plan leaves to validation is chosen on a sample.
 pub(crate) fn fit(
     chunks: &dyn Chunks,
-    plan: &Plan,
+    (plan, count): (&Plan, Count),
+    review: &Review,
     observer: &dyn Observer,
-) -> Result<(Trained, Head)> {
+) -> Result<Finished> {
     let observer = &TimeLimit::new(observer, plan.time_limit);
-    let (search, driver) = (&search_limit(plan, observer), &Driver::new(chunks, plan)?);
-    let Count {
-        rows,
-        values,
-        classes,
-        ..
-    } = driver.count;
-    let chance = (SAMPLE_ROWS / rows as f64).min(SAMPLE_VALUES / values as f64);
-    let trained = match (obstacle(plan), plan.centres) {
-        (None, Centres::Data) => data::fit(driver, observer)?,
-        _ if chance >= 1.0 => driver.fit_sample(chance)?,
-        (None, _) => free::fit(driver, chance, search, observer)?,
-        (Some(obstacle), _) => {
-            return Err(Error::Refused(format!(
-                "{obstacle} needs all rows on one machine, and {rows} are too many to gather"
-            )));
+    let driver = &Driver::new(chunks, plan, count, observer);
+    let errand = |trained| Errand::Finish(Box::new((review.clone(), trained)));
+    let sample = driver.sample();
+    let answer = if sample.chance == 1.0 {
+        driver.on_sample(sample, errand(None))?
+    } else {
+        let (trained, sample) = train(driver)?;
+        driver.ask(Question::Sample(sample, errand(Some(trained))))?
+    };
+    let Answer::Finished(mut finished) = answer else {
+        return Err(out_of_turn());
+    };
+    if sample.chance < 1.0 && finished.trained.plan.kernels.are_linear() {
+        finished.trained = on_all_rows(driver, review, finished.trained, sample)?;
+    }
+    Ok(*finished)
+}
+
+/// The fit of more rows than a sample holds, and the sample that its choices were made on.
+fn train(driver: &Driver<'_>) -> Result<(Trained, Draw)> {
+    match (obstacle(driver.plan), driver.plan.centres) {
+        (None, Centres::Data) => data::fit(driver),
+        (None, _) => {
+            let search = &search_limit(driver.plan, driver.observer);
+            Ok((free::fit(driver, search)?, driver.sample()))
         }
+        (Some(obstacle), _) => Err(Error::Refused(format!(
+            "{obstacle} needs all rows on one machine, and {} are too many to gather",
+            driver.count.rows
+        ))),
+    }
+}
+
+/// The linear model that the review preferred on the sample, with the weights that all rows give it.
+fn on_all_rows(
+    driver: &Driver<'_>,
+    review: &Review,
+    linear: Trained,
+    sample: Draw,
+) -> Result<Trained> {
+    let encoders = driver.plan.inputs.as_ref().map(|_| &review.columns);
+    let mut driver = driver.under(&linear.plan);
+    driver.encoders = encoders;
+    // λ must keep down the noise in η, which grows as the root of the rows.
+    let lambda = linear.lambda / sample.chance.sqrt();
+    let solved = driver.solve(&Function::from(linear.expansion.clone()), lambda)?;
+    let solved = Solved {
+        expansion: solved.expansion.terms,
+        kept: solved.kept,
+        certificate: solved.certificate,
+        dual: None,
     };
-    let head = match &trained.assessment {
-        Some(assessment) => assessment.head.clone(),
-        // Stages that had no rows to hold out keep the odds of their logistic loss.
-        None if classes.is_none() || plan.learns_stages() => Head::new(1.0),
-        None => match driver.ask(Question::Head(
-            SAMPLE_ROWS / rows as f64,
-            trained.expansion.clone(),
-        ))? {
-            Answer::Head(head) => head,
-            _ => return Err(out_of_turn()),
-        },
-    };
-    Ok((trained, head))
+    let mut trained = solved.report(lambda, &linear.plan, None, None);
+    trained.assessment = linear.assessment;
+    Ok(trained)
 }
 
 /// The setting, if any, that cannot be solved from sums over rows.
-fn obstacle(plan: &Plan) -> Option<&'static str> {
+pub(crate) fn obstacle(plan: &Plan) -> Option<&'static str> {
     let obstacles = [
         (
             plan.build_loss().tube(1.0).is_some(),

@@ -6,9 +6,9 @@
 use banach_kernels::{KernelSum, Row, Rows};
 use banach_optim::Query;
 use faer::Mat;
-use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
+use super::draw::Draw;
 use crate::error::Result;
 use crate::model::Expansion;
 use crate::plan::Plan;
@@ -53,7 +53,7 @@ pub(super) struct Picked {
 
 impl Pick {
     pub(super) fn among(&self, number: usize, rows: &Rows<'_>) -> Picked {
-        let mut picked = draw_rows(rows.len(), self.chance, self.seed, number);
+        let mut picked = Draw::of(self.chance).rows(rows.len(), self.seed, number);
         let listed = self.listed.iter().filter(|place| place.0 == number);
         picked.extend(listed.map(|place| place.1).filter(|&row| row < rows.len()));
         picked.sort_unstable();
@@ -143,11 +143,4 @@ pub(super) fn highest(mut peaks: Vec<Peak>) -> Vec<Peak> {
     peaks.dedup_by_key(|peak| peak.height);
     peaks.truncate(SHORTLIST);
     peaks
-}
-
-/// Each of a chunk's rows with this chance. A chunk that is asked again draws the same.
-pub(super) fn draw_rows(rows: usize, chance: f64, seed: u64, chunk: usize) -> Vec<usize> {
-    let mut rng =
-        Rng::with_seed(Rng::with_seed(seed).u64(..) ^ Rng::with_seed(!chunk as u64).u64(..));
-    (0..rows).filter(|_| rng.f64() < chance).collect()
 }

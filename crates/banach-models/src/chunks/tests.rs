@@ -4,7 +4,8 @@ use banach_kernels::Rows;
 use banach_optim::{LossKind, Status};
 use fastrand::Rng;
 
-use super::{Cache, Chunks, Reply, Request};
+use super::driver::Driver;
+use super::{Cache, Chunks, Count, Reply, Request};
 use crate::model::Scope;
 use crate::plan::{Plan, Trained, Traits};
 use crate::train::{Samples, Settings, TrainError, train};
@@ -30,13 +31,22 @@ impl Chunks for Vec<Samples<'_>> {
             Some(_) => merged(answers.map(rank)),
             None => merged(answers),
         };
-        request.conclude(reply?, &())
+        request.conclude(reply?, None, &())
     }
 }
 
 pub(crate) fn fit_chunks(chunks: &Vec<Samples<'_>>, settings: &Settings) -> Trained {
-    let plan = Plan::new(settings, Traits::of(&Samples::joined(chunks).unwrap())).unwrap();
-    super::fit(chunks, &plan, &()).unwrap().0
+    let all = Samples::joined(chunks).unwrap();
+    let plan = Plan::new(settings, Traits::of(&all)).unwrap();
+    let count = Count {
+        rows: all.len(),
+        values: all.rows().values().len(),
+        features: all.rows().features(),
+        outputs: all.outputs(),
+    };
+    super::train(&Driver::new(chunks, &plan, count, &()))
+        .unwrap()
+        .0
 }
 
 /// Weighted rings around the origin, sorted by class, and the same in uneven chunks.

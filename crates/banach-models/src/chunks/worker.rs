@@ -1,52 +1,41 @@
 //! The chunks' side of the conversation.
 
-use banach_kernels::Rows;
 use banach_optim::{Observer, TimeLimit};
-use faer::MatRef;
 use fastrand::Rng;
 
 use super::cache::Cache;
-use super::messages::{Answer, Count, Errand, Question, Reply, Request, out_of_turn};
-use super::sweep::{Sweep, draw_rows};
+use super::messages::{Answer, Errand, Finished, Question, Reply, Request, out_of_turn};
+use super::sweep::Sweep;
 use crate::error::Result;
-use crate::free::{self, PROBES, Trainer, passes};
+use crate::free::{self, Draft, PROBES, Trainer, passes};
 use crate::local::selection::residuals;
-use crate::local::smooth_loss;
 use crate::local::weights::Atoms;
-use crate::plan::Plan;
+use crate::plan::{Budget, Plan, Trained};
+use crate::review::Review;
 use crate::train;
 use crate::validation::{Samples, calibrate};
 
 /// The share of a time limit that the search on a sample may take.
 const SAMPLE_SHARE: f64 = 0.6;
+/// A search that chooses the size takes as many steps as on all rows, up to this many times its own.
+/// With fewer, it would find no use for terms that all rows can afford.
+const MOST_EFFORT: f64 = 4.0;
 
 impl Request {
     /// The answer of the chunk with this `number`, which like its `cache` no other may share. Its
     /// rows must come from [`TablePlan::samples`](super::TablePlan::samples).
     pub fn answer(&self, number: usize, chunk: &Samples<'_>, cache: &Cache) -> Result<Reply> {
         let plan = &self.plan;
-        let draw = |chance| chunk.select(&draw_rows(chunk.len(), chance, plan.seed, number));
+        let encode = |columns| chunk.in_units(&[]).encoded(columns);
+        let encoded = self.encoders.as_ref().map(encode).transpose()?;
+        let chunk = encoded.as_ref().unwrap_or(chunk);
         Ok(Reply(match &self.question {
             _ if chunk.is_empty() => Answer::Nothing,
-            Question::Count => Answer::Count(Count {
-                rows: chunk.len(),
-                values: chunk.rows().values().len(),
-                features: chunk.rows().features(),
-                outputs: chunk.outputs(),
-                classes: chunk.classes(),
-            }),
-            Question::Sample(chance, _) => Answer::Samples(vec![draw(*chance)]),
-            Question::Head(chance, terms) => {
-                // The scores travel in place of the features.
-                let drawn = draw(*chance);
-                let scores = terms.scores(drawn.rows())?;
-                let values = Vec::from_iter(scores.row_iter().flat_map(|row| row.iter().copied()));
-                Answer::Samples(vec![drawn.with_rows(Rows::dense(
-                    scores.nrows(),
-                    scores.ncols(),
-                    values,
-                )?)])
-            }
+            Question::Sample(draw, _) => Answer::Samples(vec![chunk.select(&draw.rows(
+                chunk.len(),
+                plan.seed,
+                number,
+            ))]),
             Question::Weights(terms, query) => {
                 Answer::Totals(cache.sum(&chunk.in_units(&terms.units), (terms, query), plan)?)
             }
@@ -56,22 +45,11 @@ impl Request {
                 let problem = chunk.problem(&*loss, plan.bias)?;
                 Answer::Totals(vec![problem.total_loss(scores.as_ref())])
             }
-            Question::Gradient(draft, perturbation) => {
-                let chunk = &draft.layout.prepare(chunk)?;
-                let (rows, loss) = (chunk.weighted_rows(), smooth_loss(plan, draft.frame.spread));
-                Answer::Gradient(passes::gradient(
-                    draft,
-                    (chunk, &rows),
-                    &*loss,
-                    *perturbation,
-                ))
-            }
-            Question::Peaks(models) => {
-                let chunk = &models[0].layout.prepare(chunk)?;
-                let rows = (chunk, &chunk.weighted_rows()[..]);
-                let scores = passes::scores(&models[0], chunk, rows.1);
+            Question::Peaks(model, probes) => {
+                let (scores, chunk) = (model.scores(chunk.rows())?, &probes.layout.prepare(chunk)?);
+                let rows = (chunk, &Vec::from_iter(0..chunk.len())[..]);
                 let dual = residuals(rows, scores.as_ref(), &*plan.build_loss()).0;
-                Answer::Gradient(passes::dual_gradient(&models[1], rows, dual.as_ref()))
+                Answer::Gradient(passes::dual_gradient(probes, rows, dual.as_ref()))
             }
             Question::Centres(pick) | Question::Sweep(Sweep { pick, .. }) => {
                 Answer::Centres(vec![pick.among(number, chunk.rows())])
@@ -111,66 +89,89 @@ impl Request {
     }
 
     /// What the driver needs of the merged answers. Where those are a sample of the rows, this is a
-    /// whole search, which reports to the observer.
-    pub fn conclude(&self, merged: Reply, observer: &dyn Observer) -> Result<Reply> {
-        Ok(Reply(match (&self.question, merged.0) {
-            (Question::Sample(_, errand), Answer::Samples(draws)) => run(
-                errand,
-                &Samples::joined(&draws)?.arranged(),
-                &self.plan,
-                observer,
-            )?,
-            (Question::Head(..), Answer::Samples(draws)) => {
-                let scored = Samples::joined(&draws)?;
-                let scores = MatRef::from_row_major_slice(
-                    scored.rows().values(),
-                    scored.len(),
-                    scored.outputs(),
-                );
-                Answer::Head(calibrate(&scored, scores))
+    /// whole search, which reports to the observer and chooses on any `validation` rows.
+    pub fn conclude(
+        &self,
+        merged: Reply,
+        validation: Option<&Samples<'_>>,
+        observer: &dyn Observer,
+    ) -> Result<Reply> {
+        let (errand, draws) = match (&self.question, merged.0) {
+            (Question::Sample(_, errand), Answer::Samples(draws)) => (errand, draws),
+            (_, answer) => return Ok(Reply(answer)),
+        };
+        let mut sample = Samples::joined(&draws)?;
+        drop(draws);
+        if !matches!(errand, Errand::Descend(..) | Errand::Probes(_)) {
+            sample = sample.arranged();
+            if let Some(rows) = validation {
+                sample = sample.with_validation(rows.clone().into_owned())?;
             }
-            (_, answer) => answer,
-        }))
+        }
+        errand.run(&sample, &self.plan, observer).map(Reply)
     }
 }
 
-pub(super) fn run(
-    errand: &Errand,
+impl Errand {
+    pub(super) fn run(
+        &self,
+        sample: &Samples<'_>,
+        plan: &Plan,
+        observer: &dyn Observer,
+    ) -> Result<Answer> {
+        Ok(match self {
+            Self::Gather => Answer::Samples(vec![sample.clone().into_owned()]),
+            Self::Fit => Answer::Trained(Box::new(train::fit(sample, plan, observer)?)),
+            Self::Search(rows) => {
+                // The loss is a sum, so a share of the rows is balanced by the same share of λ.
+                let share = sample.len() as f64 / *rows as f64;
+                let plan = Plan {
+                    lambda: plan.lambda.times(share),
+                    ..plan.clone()
+                };
+                let limit = plan.time_limit.map(|limit| limit.mul_f64(SAMPLE_SHARE));
+                let observer = TimeLimit::new(observer, limit);
+                let mut trainer = Trainer::new(sample, &plan, &observer)?;
+                if !matches!(plan.budget, Budget::Best(_)) {
+                    trainer.effort = share.recip().sqrt().min(MOST_EFFORT);
+                }
+                Answer::Choice(Box::new(free::choose(&trainer)?))
+            }
+            Self::Descend(draft, leg) => {
+                let mut draft = Draft::clone(draft);
+                leg.run(&mut draft, sample, plan, observer)?;
+                Answer::Draft(draft)
+            }
+            Self::Probes(model) => {
+                let trainer = Trainer::new(sample, plan, &())?.reading_as(model)?;
+                Answer::Draft(trainer.probes(model, PROBES, &mut Rng::with_seed(plan.seed))?)
+            }
+            Self::Finish(work) => {
+                let observer = &TimeLimit::new(observer, plan.time_limit);
+                let trained =
+                    (work.1.clone()).map_or_else(|| train::fit(sample, plan, observer), Ok)?;
+                Answer::Finished(Box::new(finish(&work.0, sample, plan, trained, observer)?))
+            }
+        })
+    }
+}
+
+fn finish(
+    review: &Review,
     sample: &Samples<'_>,
     plan: &Plan,
+    trained: Trained,
     observer: &dyn Observer,
-) -> Result<Answer> {
-    Ok(match errand {
-        Errand::Gather => Answer::Samples(vec![sample.clone().into_owned()]),
-        Errand::Fit => Answer::Trained(Box::new(train::fit(sample, plan, observer)?)),
-        Errand::Search(rows) => {
-            // The loss is a sum, so a share of the rows is balanced by the same share of λ.
-            let plan = Plan {
-                lambda: plan.lambda.times(sample.len() as f64 / *rows as f64),
-                ..plan.clone()
-            };
-            let limit = plan.time_limit.map(|limit| limit.mul_f64(SAMPLE_SHARE));
-            let observer = TimeLimit::new(observer, limit);
-            Answer::Choice(Box::new(free::choose(&Trainer::new(
-                sample, &plan, &observer,
-            )?)?))
-        }
-        Errand::Review(work) => {
-            let observer = &TimeLimit::new(observer, plan.time_limit);
-            Answer::Reviewed(Box::new(work.0.apply(
-                sample,
-                plan,
-                work.1.clone(),
-                observer,
-            )?))
-        }
-        Errand::Probes(model) => {
-            let rng = &mut Rng::with_seed(plan.seed);
-            Answer::Probes(
-                Trainer::new(sample, plan, &())?
-                    .reading_as(model)?
-                    .probes(model, PROBES, rng)?,
-            )
-        }
+) -> Result<Finished> {
+    let (trained, head) = review.apply(sample, plan, trained, observer)?;
+    let scores = review.scores(plan, &trained, sample.rows())?;
+    let head = head.unwrap_or_else(|| calibrate(sample, scores.as_ref()));
+    let model = review.model(trained.clone(), head.clone())?;
+    let range = |own: faer::ColRef<'_, f64>| Some((own.max()? - own.min()?) as f32);
+    Ok(Finished {
+        trained,
+        head,
+        score_ranges: scores.col_iter().filter_map(range).collect(),
+        train: model.metrics(scores.as_ref(), &sample.truth())?,
     })
 }

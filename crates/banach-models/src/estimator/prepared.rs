@@ -9,7 +9,7 @@ use crate::error::{Error, Result, Warnings};
 use crate::model::{Head, Metrics, Model, Preprocessing};
 use crate::plan::{Settings, TablePlan, Trained};
 use crate::review::Review;
-use crate::table::Dataset;
+use crate::table::{Dataset, Origin};
 use crate::train;
 use crate::validation::{Samples, calibrate, copied_from};
 
@@ -40,12 +40,7 @@ impl<'a> Prepared<'a> {
 
     /// Counts time that has gone by, as in reading, against the time limit.
     pub fn spend(&mut self, time: Duration) {
-        for limit in [
-            &mut self.plan.settings.time_limit,
-            &mut self.plan.plan.time_limit,
-        ] {
-            *limit = limit.map(|limit| limit.saturating_sub(time));
-        }
+        self.plan.spend(time);
     }
 
     /// Chooses settings and calibrates on these rows, which are never trained on. Copies of training
@@ -57,26 +52,12 @@ impl<'a> Prepared<'a> {
     ) -> Result<Self> {
         dataset.weights = None;
         let origin = dataset.table.origin.clone();
-        let mut validation = self
+        let validation = self
             .plan
             .coded(dataset, warnings)?
             .ok_or_else(super::weightless)?;
-        let (copied, usual) = copied_from(&self.samples, &validation);
-        let fresh = Vec::from_iter((0..copied.len()).filter(|&row| !copied[row]));
-        let (rows, copies) = (copied.len(), copied.len() - fresh.len());
-        let fault = origin.about(format!(
-            "{copies} of {rows} validation rows are copies of training rows"
-        ));
-        if 2 * copies > rows {
-            return Err(Error::Data(format!(
-                "{fault}, so they would say nothing of new ones; give other rows, or none"
-            )));
-        }
-        // Rows that agree by chance do so within the training rows as well.
-        if copies as f64 > 2.0 * usual * rows as f64 {
-            warnings.push(format!("{fault}, and are left out"));
-            validation = validation.select(&fresh);
-        }
+        let copies = copied_from(&self.samples, self.samples.len(), &validation);
+        let validation = without_copies(validation, copies, &origin, warnings)?;
         self.samples = self.samples.with_validation(validation)?;
         Ok(self)
     }
@@ -103,6 +84,31 @@ impl<'a> Prepared<'a> {
             review.apply(&samples, plan, trained, observer)?,
         )
     }
+}
+
+/// Validation rows less the `copied` ones, unless the `usual` share of training rows repeats as often.
+pub(super) fn without_copies<'a>(
+    validation: Samples<'a>,
+    (copied, usual): (Vec<bool>, f64),
+    origin: &Origin,
+    warnings: &mut Warnings,
+) -> Result<Samples<'a>> {
+    let fresh = Vec::from_iter((0..copied.len()).filter(|&row| !copied[row]));
+    let (rows, copies) = (copied.len(), copied.len() - fresh.len());
+    let fault = origin.about(format!(
+        "{copies} of {rows} validation rows are copies of training rows"
+    ));
+    if 2 * copies > rows {
+        return Err(Error::Data(format!(
+            "{fault}, so they would say nothing of new ones; give other rows, or none"
+        )));
+    }
+    // Rows that agree by chance do so within the training rows as well.
+    if copies as f64 > 2.0 * usual * rows as f64 {
+        warnings.push(format!("{fault}, and are left out"));
+        return Ok(validation.select(&fresh));
+    }
+    Ok(validation)
 }
 
 /// Wraps a function that was fitted to these samples as a model. With no head, they calibrate one.

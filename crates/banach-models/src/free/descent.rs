@@ -21,6 +21,10 @@ const WARM_UP: f32 = 1.0 / 30.0;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Schedule {
     pub steps: usize,
+    /// Which of how many such runs of steps these are, over all of which the rate falls.
+    pub leg: (usize, usize),
+    /// The rows that a batch stands for.
+    pub rows: usize,
     /// A batch is this many shards, a power of two, which run on any threads.
     pub shards: usize,
     /// The rows of a shard.
@@ -74,7 +78,7 @@ pub(super) fn descend(
         adam: Adam::default(),
         rates: Rates::default(),
     });
-    let factor = rows.len() as f32 / (schedule.shards * schedule.shard_rows) as f32;
+    let factor = schedule.rows as f32 / (schedule.shards * schedule.shard_rows) as f32;
     let load = |tile: &mut Tile, rows: &[usize]| {
         fetch(samples, rows);
         tile.load(&form, samples, rows);
@@ -115,7 +119,8 @@ pub(super) fn descend(
                 objective,
                 &mut total,
                 factor,
-                step as f32 / schedule.steps as f32,
+                (schedule.leg.0 as f32 + step as f32 / schedule.steps as f32)
+                    / schedule.leg.1 as f32,
             );
             drop((walker, total));
             if step + 1 >= schedule.steps || observer.stop().is_some() {

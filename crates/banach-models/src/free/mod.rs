@@ -15,6 +15,7 @@ mod k_means;
 mod knots;
 mod layout;
 mod lbfgs;
+mod leg;
 mod lifted;
 mod lookups;
 mod objective;
@@ -39,9 +40,10 @@ mod workload;
 use banach_optim::Observer;
 
 pub use draft::Draft;
+pub use leg::Leg;
 pub use objective::Objective;
 pub use plain::Rival;
-pub use trainer::{Choice, PROBES, Trainer, polish};
+pub use trainer::{Choice, PROBES, Trainer};
 
 use crate::error::Result;
 use crate::plan::{Budget, Lambda, Plan, Trained};

@@ -23,7 +23,7 @@ const PERTURBATION: f32 = 0.05;
 /// The efforts of a first look, of a size that has only to be compared, and of the last descent.
 const FIRST_EFFORT: f64 = 0.25;
 const SIZE_EFFORT: f64 = 0.6;
-const LAST_EFFORT: f64 = 2.0;
+pub(super) const LAST_EFFORT: f64 = 2.0;
 /// The standard errors by which a trial may trail and still win, if it has under this share of the terms.
 const PARSIMONY: f64 = 0.5;
 const SMALLER: f64 = 0.85;

@@ -89,6 +89,8 @@ pub struct Trainer<'a> {
     /// The kernels that a term may have. Widths that are learned start from the frame's length.
     pub(super) kernels: Vec<Radial>,
     pub(super) loss: Box<dyn Loss + Send>,
+    /// A factor on the effort of every descent.
+    pub effort: f64,
     observer: &'a dyn Observer,
     rounds: AtomicUsize,
 }
@@ -139,6 +141,7 @@ impl<'a> Trainer<'a> {
                 .collect(),
             loss: smooth_loss(plan, frame.spread),
             empty: Draft::new(frame, layout),
+            effort: 1.0,
             observer,
             rounds: AtomicUsize::new(0),
         };
@@ -271,7 +274,7 @@ impl<'a> Trainer<'a> {
             self.objective(draft, regularisation),
             regularisation.perturbation,
         );
-        let work = Workload::new(draft, samples, rows.len(), effort);
+        let work = Workload::new(draft, samples, rows.len(), effort * self.effort);
         let schedule = work.schedule(perturbation, alone, rng.u64(..));
         descend(draft, (samples, rows), (loss, &objective), &schedule, self);
         // Full batches would undo what the perturbed rows have taught.
@@ -364,7 +367,7 @@ impl<'a> Trainer<'a> {
 }
 
 /// Full-batch descent, on whatever rows `gradient` adds up. It stops early if that returns `None`.
-pub fn polish(
+fn polish(
     draft: &mut Draft,
     objective: &Objective,
     evaluations: usize,

@@ -73,6 +73,8 @@ impl Workload {
         let shard_rows = (tiles * TILE).min(self.rows);
         Schedule {
             steps: (self.visits as usize / (shards * shard_rows)).max(FEWEST_STEPS),
+            leg: (0, 1),
+            rows: self.rows,
             shards,
             shard_rows,
             perturbation,

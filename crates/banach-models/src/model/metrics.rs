@@ -2,9 +2,10 @@
 
 use super::{Truth, top_class};
 use faer::MatRef;
+use serde::{Deserialize, Serialize};
 
 /// The measures that suit a model's task.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Metrics {
     /// Of a classifier.
     Classes(ClassMetrics),
@@ -13,7 +14,7 @@ pub enum Metrics {
 }
 
 /// How well classes were predicted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ClassMetrics {
     /// The rows scored.
@@ -34,7 +35,7 @@ pub struct ClassMetrics {
 }
 
 /// How well values were predicted, over all outputs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ValueMetrics {
     /// The rows scored.
@@ -50,7 +51,7 @@ pub struct ValueMetrics {
 }
 
 /// How well one target was predicted.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TargetMetrics {
     /// The root of the mean squared error.

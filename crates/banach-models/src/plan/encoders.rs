@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::summary::Moments;
+use super::summary::{MOST_LEVELS, Moments};
 use super::{KernelKind, Settings, Summary};
 use crate::error::{Error, Result, column_phrase};
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES};
@@ -69,8 +69,7 @@ impl Preprocessing {
         // bias is asked to pass through the origin, which must then stay where it is.
         let is_linear = settings.kernels == [KernelKind::Linear] || settings.is_spline();
         let ignores_shifts = settings.is_radial() || (is_linear && settings.bias);
-        let stored = summary.stored + summary.rows * summary.texts.len();
-        let sparse = prefers_sparse(summary.rows, features, stored);
+        let sparse = prefers_sparse(summary.rows, features, summary.cells());
         let centred = if ignores_shifts {
             !sparse
         } else {
@@ -240,9 +239,14 @@ fn check_categories(schema: &Schema) -> Result<()> {
         }
         if labels.len() > MAX_CATEGORIES {
             return Err(Error::Data(format!(
-                "the text in {} has {} different values, over the limit of {MAX_CATEGORIES} \
+                "the text in {} has {}{} different values, over the limit of {MAX_CATEGORIES} \
                  categories",
                 column_phrase(&schema.input_name(input)),
+                if labels.len() == MOST_LEVELS {
+                    "at least "
+                } else {
+                    ""
+                },
                 labels.len(),
             ))
             .advise("leave it out with {ignore}"));

@@ -20,7 +20,7 @@ pub(crate) mod task;
 mod trained;
 mod warm_start;
 
-pub use census::Census;
+pub use census::{Census, Tally};
 pub use encoders::Scaling;
 pub use request::{ClassWeight, Estimator, Shape};
 pub(crate) use resolve::{Budget, Input, Kernels, Lambda, Method, Plan, Traits};

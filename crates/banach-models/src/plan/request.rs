@@ -44,11 +44,11 @@ pub struct Estimator {
     pub(super) class_weight: ClassWeight,
     pub(super) warm_start: Option<Model>,
     pub(super) aim: Aim,
-    pub(super) max_size: Option<Size>,
+    pub(crate) max_size: Option<Size>,
     pub(super) split: Option<Split>,
     pub(super) time: Option<String>,
     pub(super) kept: Vec<String>,
-    pub(super) flash: Option<usize>,
+    pub(crate) flash: Option<usize>,
 }
 
 impl Estimator {

@@ -18,7 +18,7 @@ use crate::validation::Arrangement;
 const ONE_WAY: f64 = 0.9;
 
 /// What a column may be, beside a measurement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Role {
     /// Row numbers or serial numbers.
     Serial,
@@ -31,9 +31,9 @@ pub(super) enum Role {
     Giveaway,
 }
 
-/// For each role and column, the rows of the chunks in which the column had that role.
+/// The columns that seem to have a role, in order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Votes(BTreeMap<(Role, usize), usize>);
+pub(super) struct Findings(Vec<(Role, usize)>);
 
 /// The numbers of steps that go the commoner way, and the other.
 fn steps(rows: usize, cell: impl Fn(usize) -> f64) -> (usize, usize) {
@@ -42,7 +42,7 @@ fn steps(rows: usize, cell: impl Fn(usize) -> f64) -> (usize, usize) {
     (rises.max(falls), rises.min(falls))
 }
 
-impl Votes {
+impl Findings {
     pub fn new(rows: &Dataset<'_>, is_class: bool, request: &Estimator) -> Result<Self> {
         let (table, count) = (&rows.table, rows.table.len());
         if count < FEWEST_ROWS || table.numbers.is_sparse() || table.layout.image.is_some() {
@@ -86,21 +86,11 @@ impl Votes {
         }
         let giveaways = suspects::giveaways(table, &target).into_iter();
         found.extend(giveaways.map(|column| (Role::Giveaway, column)));
-        Ok(Self(found.into_iter().map(|key| (key, count)).collect()))
+        Ok(Self(found))
     }
 
-    pub fn merge(&mut self, other: Self) {
-        for (key, rows) in other.0 {
-            *self.0.entry(key).or_default() += rows;
-        }
-    }
-
-    /// The columns that had this role in most of these many rows.
-    fn elected(&self, role: Role, rows: usize) -> impl Iterator<Item = usize> + '_ {
-        let votes = self.0.range((role, 0)..=(role, usize::MAX));
-        votes
-            .filter(move |(_, votes)| 2 * **votes > rows)
-            .map(|(key, _)| key.1)
+    fn columns(&self, role: Role) -> impl Iterator<Item = usize> + '_ {
+        (self.0.iter().filter(move |own| own.0 == role)).map(|own| own.1)
     }
 }
 
@@ -118,7 +108,7 @@ pub(crate) struct Roles {
 impl Roles {
     pub(super) fn new(
         table: &Summary,
-        votes: &Votes,
+        findings: &Findings,
         request: &Estimator,
         warnings: &mut Warnings,
     ) -> Result<Self> {
@@ -131,7 +121,7 @@ impl Roles {
             }
             _ => {}
         }
-        let elected = |role| votes.elected(role, table.rows);
+        let found = |role| findings.columns(role);
         let name = |column| column_phrase(&table.layout.input_name(&table.names, column));
         let given = request
             .time
@@ -157,19 +147,19 @@ impl Roles {
         kept.extend(declared.map(|own| own.0));
 
         let time = (given.map(|column| (column, Reason::Asked)))
-            .or(elected(Role::Dates)
+            .or(found(Role::Dates)
                 .next()
                 .map(|column| (column, Reason::Ordered)))
-            .or(elected(Role::Axis)
+            .or(found(Role::Axis)
                 .next()
                 .map(|column| (column, Reason::Unclear)));
-        let serials = elected(Role::Serial).map(|column| (column, "a row id or a serial number"));
+        let serials = found(Role::Serial).map(|column| (column, "a row id or a serial number"));
         let unique = ids::unique_texts(table)
             .map(|column| (column, "a row id, with different text in nearly every row"));
         let mut left_out = BTreeMap::from_iter(serials.chain(unique));
         // Of groups within groups, the largest are held out.
         let is_free = |column: &usize| !kept.contains(column) && !left_out.contains_key(column);
-        let all_groups = Vec::from_iter(elected(Role::Groups).filter(is_free));
+        let all_groups = Vec::from_iter(found(Role::Groups).filter(is_free));
         let levels = |column: &usize| table.texts.get(column).map_or(0, BTreeMap::len);
         let mut groups = all_groups.iter().copied().min_by_key(levels);
         left_out.extend(
@@ -187,7 +177,7 @@ impl Roles {
                 "{keep} keeps it",
             );
         }
-        for column in elected(Role::Giveaway).filter(|column| !left_out.contains_key(column)) {
+        for column in found(Role::Giveaway).filter(|column| !left_out.contains_key(column)) {
             warnings.advise(
                 format!("{} alone all but gives the target away", name(column)),
                 "if new rows will not have it, leave it out with {ignore}",
@@ -227,23 +217,14 @@ impl Roles {
         let numbers = |at| Arrangement::keys_of_times(column(at).into_iter());
         let times = || self.time.map(|(at, _)| numbers(at));
         let groups = match (&rows.groups, self.groups) {
-            (Some(given), _) => {
-                let text = given.values.to_text();
-                Some(
-                    (0..text.len())
-                        .map(|row| text.code(row).unwrap_or(0) as u64)
-                        .collect(),
-                )
-            }
+            (Some(given), _) => Some(hashes(&given.values.to_text())),
             (None, found) => found.map(|at| table.text(at).map_or_else(|| numbers(at), hashes)),
         };
         let sure = match (self.asked, groups, self.time) {
-            (Some(Split::Time), Some(groups), _) => Arrangement::new(
-                Split::Time,
-                Reason::Asked,
-                Some(first_times(&groups, times())),
-            ),
-            (Some(Split::Time), None, _) => Arrangement::new(Split::Time, Reason::Asked, times()),
+            (Some(Split::Time), together, _) => Arrangement {
+                together,
+                ..Arrangement::new(Split::Time, Reason::Asked, times())
+            },
             (Some(split), groups, _) => Arrangement::new(split, Reason::Asked, groups),
             (None, Some(groups), _) => {
                 Arrangement::new(Split::Blocks, Reason::Groups, Some(groups))
@@ -266,19 +247,6 @@ fn hashes(text: &TextColumn) -> Vec<u64> {
         hasher.finish()
     };
     (0..text.len()).map(hash).collect()
-}
-
-/// For each row, the time at which its group began. With no times, rows are in order.
-fn first_times(groups: &[u64], times: Option<Vec<u64>>) -> Vec<u64> {
-    let (times, mut firsts) = (
-        times.unwrap_or_else(|| (0..groups.len() as u64).collect()),
-        BTreeMap::new(),
-    );
-    for (group, time) in groups.iter().zip(times) {
-        let first = firsts.entry(group).or_insert(time);
-        *first = time.min(*first);
-    }
-    groups.iter().map(|group| firsts[group]).collect()
 }
 
 /// An input, by its name or its position from 1 in the file.

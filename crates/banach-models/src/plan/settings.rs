@@ -190,7 +190,7 @@ impl Settings {
 
     /// Where the atoms lie. Left out, they are free where they can be, unless λ is given without a
     /// budget of terms.
-    pub(super) fn placement(&self) -> Centres {
+    pub(crate) fn placement(&self) -> Centres {
         let movable =
             self.is_radial() && self.penalty == Penalty::L1 && self.solver == Solver::Auto;
         let budget = self.terms.is_some() || self.max_terms.is_some();

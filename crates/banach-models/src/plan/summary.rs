@@ -6,7 +6,11 @@ use banach_kernels::Rows;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Range;
+
+/// The most values of a text column that merged summaries keep. No input has as many.
+pub(super) const MOST_LEVELS: usize = 2 * crate::limits::MAX_CATEGORIES;
 
 /// The weighted moments and range of the values present in one numeric column.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -126,6 +130,7 @@ impl Summary {
             for (level, weight) in theirs {
                 *ours.entry(level.clone()).or_default() += weight;
             }
+            thin(ours);
         }
         Ok(())
     }
@@ -150,6 +155,11 @@ impl Summary {
         let position = self.layout.position(column);
         self.layout.types.remove(&position);
         self.layout.skipped.push(position);
+    }
+
+    /// The cells that are stored, of numbers and text.
+    pub(super) fn cells(&self) -> usize {
+        self.stored + self.rows * self.texts.len()
     }
 
     /// The root of the numeric columns' mean variance.
@@ -178,6 +188,17 @@ impl Summary {
         self.numbers
             .values()
             .all(|column| column.least >= -1.0 && column.greatest <= 1.0)
+    }
+}
+
+/// Keeps the values of the lowest hashes. They are a fair sample with its exact weights, which is
+/// enough to tell an id.
+fn thin(levels: &mut BTreeMap<String, f64>) {
+    if levels.len() > MOST_LEVELS {
+        let hash = |level: &String| BuildHasherDefault::<DefaultHasher>::new().hash_one(level);
+        let mut hashes = Vec::from_iter(levels.keys().map(hash));
+        let bound = *hashes.select_nth_unstable(MOST_LEVELS).1;
+        levels.retain(|level, _| hash(level) < bound);
     }
 }
 

@@ -1,5 +1,7 @@
 //! The plan for a whole table: its columns, its classes' weights, and the fit of its features.
 
+use std::time::Duration;
+
 use banach_kernels::{Kernel, Rows};
 use banach_optim::LossKind;
 use faer::Mat;
@@ -13,7 +15,7 @@ use super::{
 };
 use crate::assurance::{self, Aim, Size};
 use crate::error::{Error, Result, Warnings, excerpt};
-use crate::model::{Examples, Expansion, Head, Map, Model, Preprocessing};
+use crate::model::{Examples, Expansion, Head, Map, Model, Preprocessing, prefers_sparse};
 use crate::table::{Column, Dataset, Labels, Table};
 use crate::validation::Samples;
 
@@ -26,6 +28,8 @@ pub struct TablePlan {
     pub(crate) traits: Traits,
     pub(crate) plan: Plan,
     pub(crate) rows: usize,
+    /// About how many values the trainer stores for them.
+    pub(crate) values: usize,
     pub(crate) roles: Roles,
     /// The budget of flash, in bytes.
     pub(crate) flash: Option<usize>,
@@ -39,10 +43,7 @@ pub struct TablePlan {
 impl Estimator {
     /// The plan for the rows of this census.
     pub fn plan(&self, census: &Census, warnings: &mut Warnings) -> Result<TablePlan> {
-        let census = census
-            .0
-            .as_ref()
-            .ok_or_else(|| Error::Data("there are no rows".into()))?;
+        let (census, findings) = (&census.columns, &census.findings);
         let (classes, spread, totals) = match &census.targets {
             Targets::Values(values) => (None, Some(values.spread()), &[][..]),
             Targets::Labels(totals) => {
@@ -66,7 +67,7 @@ impl Estimator {
         }
         self.aim.check(classes.as_ref(), warnings)?;
         let class_factors = self.class_factors(classes.as_ref(), totals)?;
-        let roles = Roles::new(&census.inputs, &census.votes, self, warnings)?;
+        let roles = Roles::new(&census.inputs, findings, self, warnings)?;
         let preprocessing = Preprocessing::learn(
             &roles.inputs(&census.inputs),
             (census.target_names.clone(), classes),
@@ -131,12 +132,19 @@ impl Estimator {
         if let (Kernels::Hinges(spline), Some(earlier)) = (&mut plan.kernels, &self.warm_start) {
             spline.start = Some(warm_start::curves(earlier, &preprocessing)?);
         }
+        let (rows, stored) = (census.inputs.rows, census.inputs.cells());
+        let values = match &plan.inputs {
+            Some(inputs) => rows.saturating_mul(inputs.len()),
+            None if prefers_sparse(rows, traits.features, stored) => stored,
+            None => rows.saturating_mul(traits.features),
+        };
         Ok(TablePlan {
             plan,
             preprocessing,
             settings,
             traits,
-            rows: census.inputs.rows,
+            rows,
+            values,
             roles,
             flash: self.flash,
             leaves_shape_free: self.learns_stages() && self.max_inputs.is_none(),
@@ -180,6 +188,18 @@ impl Estimator {
 }
 
 impl TablePlan {
+    /// The preprocessing that the model will have.
+    pub fn preprocessing(&self) -> &Preprocessing {
+        &self.preprocessing
+    }
+
+    /// Counts time that has gone by, as in reading, against the time limit.
+    pub fn spend(&mut self, time: Duration) {
+        for limit in [&mut self.settings.time_limit, &mut self.plan.time_limit] {
+            *limit = limit.map(|limit| limit.saturating_sub(time));
+        }
+    }
+
     /// The [`TablePlan::coded`] rows to train on, with what their columns say of holding them out.
     pub(crate) fn training<'a>(
         &self,

@@ -57,7 +57,7 @@ impl Reviewer<'_> {
         let Some(mut linear) = self.baseline(&validation, self.first_rows())? else {
             return Ok(None);
         };
-        let may_replace = self.review.is_open && self.samples.len() == self.review.rows;
+        let may_replace = self.review.is_open;
         let split = validation.held_out.arrangement.split;
         let margin = if split == Split::Time {
             MARGIN_OVER_TIME

@@ -5,7 +5,7 @@ use std::collections::{HashMap, TryReserveError};
 const MISSING: u32 = u32::MAX;
 
 /// A column of text, in which a cell may be missing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct TextColumn {
     levels: Vec<String>,
     index: HashMap<String, u32>,
@@ -83,6 +83,14 @@ impl TextColumn {
         &self.levels
     }
 
+    /// The number of cells that have each of the [`TextColumn::levels`].
+    pub fn counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.levels.len()];
+        let present = self.codes.iter().filter(|&&code| code != MISSING);
+        present.for_each(|&code| counts[code as usize] += 1);
+        counts
+    }
+
     /// A cell's text, unless it is missing.
     pub fn get(&self, row: usize) -> Option<&str> {
         self.code(row).map(|code| self.levels[code].as_str())
@@ -96,7 +104,8 @@ impl TextColumn {
             .map(|&code| code as usize)
     }
 
-    pub(crate) fn has_missing(&self) -> bool {
+    /// Whether any cell is missing.
+    pub fn has_missing(&self) -> bool {
         self.codes.contains(&MISSING)
     }
 
@@ -137,7 +146,7 @@ impl<'a> FromIterator<Option<&'a str>> for TextColumn {
 }
 
 /// The cells of a target, or of a column of groups.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Values {
     /// Numbers, with NaN for a missing cell.
     Numbers(Vec<f64>),
@@ -166,10 +175,24 @@ impl Values {
         }
     }
 
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+    /// A copy of the given cells. Like a slice, it panics past the end of numbers.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
         match self {
             Self::Numbers(numbers) => Self::Numbers(rows.iter().map(|&row| numbers[row]).collect()),
             Self::Text(text) => Self::Text(text.select(rows)),
+        }
+    }
+
+    /// Adds the cells of `other`. Numbers beside text become text.
+    pub(crate) fn append(&mut self, other: &Self) {
+        match (&mut *self, other) {
+            (Self::Numbers(ours), Self::Numbers(theirs)) => ours.extend(theirs),
+            (Self::Text(ours), _) => ours.append(&other.to_text()),
+            (Self::Numbers(_), Self::Text(_)) => {
+                *self = Self::Text(self.to_text().into_owned());
+                self.append(other);
+            }
         }
     }
 
@@ -195,7 +218,7 @@ impl Values {
 }
 
 /// A named column that is not an input.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Column {
     pub(crate) name: String,
     pub(crate) values: Values,

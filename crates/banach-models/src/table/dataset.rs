@@ -1,10 +1,10 @@
 //! A table with its targets.
 
-use super::{Column, Missing, Table, Values};
-use crate::error::{Result, Warnings};
+use super::{Column, Missing, Table, Values, gather};
+use crate::error::{Error, Result, Warnings};
 
 /// Inputs and targets, and for training perhaps a weight and a group for each row.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Dataset<'a> {
     pub(crate) table: Table<'a>,
     pub(crate) targets: Vec<Column>,
@@ -102,17 +102,37 @@ impl<'a> Dataset<'a> {
         }
     }
 
+    /// The rows of all parts in turn, which have the same columns, with no weights.
+    pub(crate) fn joined(parts: &[Dataset<'_>]) -> Result<Dataset<'static>> {
+        let none = || Error::Data("there are no rows".into());
+        let (mut all, mut rows) = (parts.first().ok_or_else(none)?.select(&[]), 0);
+        for part in parts {
+            let texts = all.table.texts.values_mut().zip(part.table.texts.values());
+            texts.for_each(|(ours, theirs)| ours.append(theirs));
+            let others = all.targets.iter_mut().chain(&mut all.groups);
+            (others.zip(part.targets.iter().chain(&part.groups)))
+                .for_each(|(ours, theirs)| ours.values.append(&theirs.values));
+            all.table.origin.append(rows, &part.table.origin);
+            rows += part.table.len();
+        }
+        let numbers = parts.iter().flat_map(|part| part.table.numbers.iter());
+        let sparse = parts.iter().any(|part| part.table.numbers.is_sparse());
+        all.table.numbers = gather(numbers, all.table.numbers.features(), sparse)?;
+        all.weights = None;
+        Ok(all)
+    }
+
+    pub(crate) fn has_weight(&self, row: usize) -> bool {
+        (self.weights.as_ref()).is_none_or(|weights| weights[row] > 0.0)
+    }
+
     /// The rows that can be used: those of positive weight, with the cells that `missing` demands.
     pub(crate) fn usable(self, missing: Missing, warnings: &mut Warnings) -> Result<Self> {
         let table = &self.table;
         let check_inputs = !missing.accepts_gaps() && table.has_missing();
         let (mut kept, mut dropped) = (Vec::with_capacity(table.len()), 0);
         for row in 0..table.len() {
-            if self
-                .weights
-                .as_ref()
-                .is_some_and(|weights| weights[row] == 0.0)
-            {
+            if !self.has_weight(row) {
                 continue;
             }
             let input = check_inputs.then(|| table.first_missing(row)).flatten();
@@ -145,13 +165,7 @@ impl<'a> Dataset<'a> {
                 .fault("every row has a missing value")
                 .advise("leave out the empty columns with {ignore}"));
         }
-        if dropped > 0 {
-            let message = format!(
-                "left out {dropped} of {} rows for missing values",
-                table.len()
-            );
-            warnings.push(table.origin.about(message));
-        }
+        table.warn_of_dropped(dropped, table.len(), warnings);
         Ok(if kept.len() == table.len() {
             self
         } else {

@@ -23,16 +23,16 @@ pub use origin::Origin;
 pub use reading::{ColumnType, DateOrder, Dialect};
 pub(crate) use rows::{gather, renumbered, value_at};
 pub use schema::{Layout, Schema, TargetArray};
-pub use spellings::boolean;
+pub use spellings::{boolean, merged_spellings};
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result, Warnings, excerpt};
 use crate::limits::MAX_FEATURES;
 use banach_kernels::Rows;
 use std::collections::BTreeMap;
 
 /// Input columns. The numeric ones are one block of [`Rows`], which may be sparse or borrowed, with
 /// NaN for a missing cell. Text columns stand between them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Table<'a> {
     pub(crate) numbers: Rows<'a>,
     pub(crate) texts: BTreeMap<usize, TextColumn>,
@@ -215,6 +215,14 @@ impl<'a> Table<'a> {
             names: self.names.clone(),
             layout: self.layout.clone(),
             origin: self.origin.select(rows),
+        }
+    }
+
+    /// Warns if any of so many rows were left out for their gaps.
+    pub(crate) fn warn_of_dropped(&self, dropped: usize, rows: usize, warnings: &mut Warnings) {
+        if dropped > 0 {
+            let message = format!("left out {dropped} of {rows} rows for missing values");
+            warnings.push(self.origin.about(message));
         }
     }
 

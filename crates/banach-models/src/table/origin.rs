@@ -4,7 +4,7 @@ use std::collections::TryReserveError;
 use std::fmt::Display;
 
 /// A file's name, and the line of each row in it. The default speaks of rows, counted from 1.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Origin {
     file: Option<String>,
     has_lines: bool,

@@ -1,6 +1,5 @@
 //! Different spellings of one category.
 
-use super::TextColumn;
 use super::names::folded;
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
@@ -35,48 +34,37 @@ fn has_meaningful_case(folded: &str) -> bool {
     letters.len() == 1 || letters.chunks(2).all(|pair| pair.first() == pair.get(1))
 }
 
-impl TextColumn {
-    /// The column with one spelling, the commonest, for values that differ only in letter case,
-    /// spacing or Unicode form, or that are the same boolean. It is `None` if there are no such.
-    pub fn with_spellings_merged(&self) -> Option<Self> {
-        let levels = self.levels();
-        let uses = |pair: &&[&str; 2]| {
-            levels
-                .iter()
-                .any(|text| in_pairs(&[**pair], text).is_some())
-        };
-        let are_booleans = levels.iter().all(|text| boolean(text).is_some())
-            && ABBREVIATIONS.iter().filter(uses).count() < 2;
-        let key = |text: &String| match are_booleans {
-            true => format!("{:?}", boolean(text)),
-            false => Some(folded(text).collect::<String>())
-                .filter(|folded| !has_meaningful_case(folded))
-                .unwrap_or_else(|| text.nfc().collect()),
-        };
-        let mut keys = HashMap::new();
-        let group = |(at, text)| *keys.entry(key(text)).or_insert(at);
-        let groups: Vec<usize> = levels.iter().enumerate().map(group).collect();
-        if keys.len() == levels.len() {
-            return None;
+/// For each of a column's values, which come so many times each, the one that stands for it: the
+/// commonest of those that differ only in letter case, spacing or Unicode form, or that are the same boolean.
+pub fn merged_spellings(levels: &[String], counts: &[usize]) -> Vec<usize> {
+    let uses = |pair: &&[&str; 2]| {
+        levels
+            .iter()
+            .any(|text| in_pairs(&[**pair], text).is_some())
+    };
+    let are_booleans = levels.iter().all(|text| boolean(text).is_some())
+        && ABBREVIATIONS.iter().filter(uses).count() < 2;
+    let key = |text: &String| match are_booleans {
+        true => format!("{:?}", boolean(text)),
+        false => Some(folded(text).collect::<String>())
+            .filter(|folded| !has_meaningful_case(folded))
+            .unwrap_or_else(|| text.nfc().collect()),
+    };
+    let mut keys = HashMap::new();
+    let group = |(at, text)| *keys.entry(key(text)).or_insert(at);
+    let groups: Vec<usize> = levels.iter().enumerate().map(group).collect();
+    let mut commonest = groups.clone();
+    for (at, &group) in groups.iter().enumerate() {
+        if counts[at] > counts[commonest[group]] {
+            commonest[group] = at;
         }
-        let mut counts = vec![0_usize; levels.len()];
-        (0..self.len())
-            .filter_map(|row| self.code(row))
-            .for_each(|code| counts[code] += 1);
-        let mut commonest = groups.clone();
-        for (at, &group) in groups.iter().enumerate() {
-            if counts[at] > counts[commonest[group]] {
-                commonest[group] = at;
-            }
-        }
-        let mut spellings = groups.iter().map(|&group| levels[commonest[group]].clone());
-        Some(self.map(|_| spellings.next()))
     }
+    groups.iter().map(|&group| commonest[group]).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::TextColumn;
+    use crate::table::TextColumn;
 
     #[test]
     fn spellings_merge_unless_case_is_their_meaning() {
@@ -88,8 +76,9 @@ mod tests {
             ("T,N,Y,F", None),
         ] {
             let column: TextColumn = cells.split(',').map(Some).collect();
-            let found = column.with_spellings_merged();
-            assert_eq!(found.map(|text| text.levels().join(",")).as_deref(), merged);
+            let mut found = super::merged_spellings(column.levels(), &column.counts()).into_iter();
+            let found = column.map(|_| Some(column.levels()[found.next()?].clone()));
+            assert_eq!(found.levels().join(","), merged.unwrap_or(cells));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Which rows stay together, or in order, when some are held out.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Reason, Split};
@@ -11,6 +13,8 @@ pub(crate) struct Arrangement {
     pub reason: Reason,
     /// Rows with one key are never parted. In a split by time, keys rise with it.
     pub keys: Option<Vec<u64>>,
+    /// Groups that are to share the time at which each began, once all their rows are in one place.
+    pub together: Option<Vec<u64>>,
 }
 
 impl Arrangement {
@@ -19,6 +23,7 @@ impl Arrangement {
             split,
             reason,
             keys,
+            together: None,
         }
     }
 
@@ -32,15 +37,35 @@ impl Arrangement {
         times.map(key).collect()
     }
 
+    /// Settles a split by time of so many rows. With no times, they are in order.
+    pub(super) fn settle_times(&mut self, rows: usize) {
+        let times = self.keys.get_or_insert_with(|| (0..rows as u64).collect());
+        let (groups, mut firsts) = (self.together.take().unwrap_or_default(), HashMap::new());
+        for (group, &time) in groups.iter().zip(&*times) {
+            let first = firsts.entry(group).or_insert(time);
+            *first = time.min(*first);
+        }
+        (times.iter_mut().zip(&groups)).for_each(|(time, group)| *time = firsts[group]);
+    }
+
     pub(super) fn select(&self, rows: &[usize]) -> Self {
-        let keys = |all: &Vec<u64>| rows.iter().map(|&row| all[row]).collect();
-        Self::new(self.split, self.reason, self.keys.as_ref().map(keys))
+        let select = |all: &Vec<u64>| rows.iter().map(|&row| all[row]).collect();
+        Self {
+            keys: self.keys.as_ref().map(select),
+            together: self.together.as_ref().map(select),
+            ..*self
+        }
     }
 
     /// That of several parts in turn, which one plan has arranged alike.
     pub(super) fn joined(parts: &[&Self]) -> Option<Self> {
-        let keys: Option<Vec<_>> = parts.iter().map(|part| part.keys.as_deref()).collect();
-        let Self { split, reason, .. } = **parts.first()?;
-        Some(Self::new(split, reason, keys.map(|keys| keys.concat())))
+        let join = |of: fn(&Self) -> Option<&[u64]>| {
+            Option::<Vec<_>>::from_iter(parts.iter().map(|part| of(part))).map(|all| all.concat())
+        };
+        Some(Self {
+            keys: join(|part| part.keys.as_deref()),
+            together: join(|part| part.together.as_deref()),
+            ..**parts.first()?
+        })
     }
 }

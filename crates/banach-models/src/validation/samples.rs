@@ -183,14 +183,15 @@ impl<'a> Samples<'a> {
         let sparse = parts.iter().any(|part| part.rows.is_sparse());
         let rows = crate::table::gather(rows, first.rows.features(), sparse)?;
         let targets = parts.iter().flat_map(Samples::targets).copied().collect();
-        let weights: Option<Vec<_>> = parts.iter().map(Samples::row_weights).collect();
+        let is_weighted = parts.iter().any(|part| part.row_weights.is_some());
+        let weights = (parts.iter()).flat_map(|part| (0..part.len()).map(|row| part.weight(row)));
         let arrangements = Vec::from_iter(parts.iter().map(|part| &part.arrangement));
         let cautious = Vec::from_iter(parts.iter().filter_map(|part| part.cautious.as_ref()));
         Ok(Samples {
             arrangement: Arrangement::joined(&arrangements).unwrap_or_default(),
             cautious: Arrangement::joined(&cautious),
             classes: first.classes,
-            row_weights: weights.map(|weights| weights.concat().into()),
+            row_weights: is_weighted.then(|| weights.collect()),
             ..Samples::new(rows, targets, first.outputs)?
         })
     }

@@ -119,15 +119,22 @@ pub(super) fn originals(samples: &Samples<'_>) -> Option<Vec<usize>> {
 }
 
 /// Whether each of the `other` rows is a copy of a training row, and the share of the training rows
-/// that equal another.
-pub(crate) fn copied_from(train: &Samples<'_>, other: &Samples<'_>) -> (Vec<bool>, f64) {
+/// that equal another. Those may be a part of so many `rows`.
+pub(crate) fn copied_from(
+    train: &Samples<'_>,
+    rows: usize,
+    other: &Samples<'_>,
+) -> (Vec<bool>, f64) {
     let (ours, theirs) = (fingerprints(train), fingerprints(other));
     let tally = tally(&ours);
     let repeated = ours.iter().filter(|own| tally[own].1 > 1).count() as f64 / ours.len() as f64;
     if ours == theirs || are_levels(train.len(), tally.len()) {
         return (vec![ours == theirs; other.len()], repeated);
     }
-    let frequencies = Frequencies::new(train);
+    let frequencies = Frequencies {
+        rows,
+        ..Frequencies::new(train)
+    };
     let is_copy = |(row, fingerprint)| {
         let found = tally.get(fingerprint);
         found.is_some_and(|&(_, equal)| frequencies.is_beyond_chance(other, row, equal))

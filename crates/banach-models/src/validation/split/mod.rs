@@ -19,8 +19,11 @@ impl Samples<'_> {
         let Arrangement { split, reason, .. } = self.arrangement;
         let all = || Vec::from_iter(0..self.len());
         match (split, reason) {
+            (Split::Time, _) => {
+                let rows = self.len();
+                self.arrangement.settle_times(rows);
+            }
             _ if self.arrangement.keys.is_some() => {}
-            (Split::Time, _) => self.arrangement.keys = Some((0..self.len() as u64).collect()),
             (Split::Blocks, _) => {
                 self.arrangement.keys = Some(Neighbours::new(&self, all()).stretches());
             }

@@ -16,19 +16,20 @@ from .._rows import Floats, read_inputs
 from .._targets import Form, Kinds, Labelled, Targets, read_weights
 from ._graph import Graph, Result
 
-#: The native census of some chunks, and their warnings.
+#: The native census, and its warnings.
 Census: TypeAlias = tuple[bytes, list[str]]
 #: One chunk of each of X, y and the weights.
 Part: TypeAlias = tuple[Data, Data, Data]
 ReadTargets: TypeAlias = Callable[[Data, Floats | None], Targets]
 
-#: The warnings that are kept, of which each chunk may add its own.
-_MOST_WARNINGS = 10
+#: A request is copied into each task if that takes at most this many bytes in all.
+_SMALL = 1 << 20
 
 
-def kinds_in(part: Part, read_targets: ReadTargets) -> Kinds | None:
+def kinds_in(part: Part, read_targets: ReadTargets) -> tuple[int, Kinds | None]:
+    """The number of rows, and what their targets are."""
     _, y, weights = part
-    return read_targets(y, read_weights(weights, y)).kinds if len(y) else None
+    return len(y), read_targets(y, read_weights(weights, y)).kinds if len(y) else None
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,12 @@ class Reader:
     read_targets: ReadTargets
     form: Form
 
-    def census(self, number: int, part: Part) -> Census:
+    def tally(self, total: int, number: int, part: Part) -> bytes:
         rows = self._read(number, part)
-        return _banach.census(self.recipe, rows) if rows else merge_censuses([])
+        return _banach.tally(self.recipe, rows, number, total) if rows else b""
+
+    def census(self, tallies: list[bytes]) -> Census:
+        return _banach.census(self.recipe, tallies)
 
     def prepare(self, census: Census, number: int, part: Part) -> _banach.Chunk | None:
         rows = self._read(number, part)
@@ -54,11 +58,6 @@ class Reader:
             return None
         inputs, targets = read_inputs(X, f"chunk {number + 1}"), self.read_targets(y, None)
         return Labelled(inputs, targets.columns, weights, None, self.form)
-
-
-def merge_censuses(parts: list[Census]) -> Census:
-    messages = [message for part in parts for message in part[1]]
-    return _banach.merge_censuses([part[0] for part in parts]), messages[:_MOST_WARNINGS]
 
 
 class _Watcher(Progress):
@@ -77,8 +76,10 @@ class _Watcher(Progress):
                 raise distributed.CancelledError
 
 
-def conclude(request: bytes, merged: bytes, threads: int, verbose: bool | int, event: str) -> bytes:
-    return _banach.conclude(request, merged, threads, _Watcher(verbose, event))
+def conclude(
+    request: bytes, replies: list[bytes], threads: int, verbose: bool | int, event: str
+) -> bytes:
+    return _banach.conclude(request, replies, threads, _Watcher(verbose, event))
 
 
 class Cluster:
@@ -93,7 +94,8 @@ class Cluster:
     def ask(self, message: bytes, blocks: int | None) -> bytes:
         """The conclusion of a request, which is all that reaches the client."""
         graph, threads = Graph(), self._threads or 1
-        request = graph.add(bytes, message)
+        small = len(message) * len(self._chunks) <= _SMALL
+        request = message if small else graph.add(bytes, message)
         replies = [
             graph.add(_banach.answer, request, number, chunk, threads)
             for number, chunk in enumerate(self._chunks)
@@ -103,17 +105,18 @@ class Cluster:
             edges = [len(replies) * block // count for block in range(count + 1)]
             runs = [replies[start:end] for start, end in pairwise(edges)]
             replies = []
-            for block in (graph.tree(_banach.merge, run) for run in runs):
+            for run in runs:
+                block = graph.add(_banach.merge, graph.few(_banach.merge, run))
                 shares = [
                     graph.add(_banach.meet, request, block, chunk, threads)
                     for chunk in self._chunks
                 ]
-                total = graph.tree(_banach.merge, shares)
-                replies.append(graph.add(_banach.rank, request, block, total))
-        merged = graph.tree(_banach.merge, replies)
-        # A search on the sample runs alone, so it takes every core of its worker.
+                shares = graph.few(_banach.merge, shares)
+                replies.append(graph.add(_banach.rank, request, block, shares))
+        replies = graph.few(_banach.merge, replies)
+        # Work on a sample runs alone, so it takes every core of its worker.
         options = self._threads, self._verbose, self._event
-        [future] = graph.start(graph.add(conclude, request, merged, *options))
+        [future] = graph.start(graph.add(conclude, request, replies, *options))
         try:
             return bytes(future.result())
         except KeyboardInterrupt:

@@ -17,7 +17,7 @@ from .._frames import Data, is_pandas
 from .._options import Progress, threads
 from .._rows import Array, Floats
 from .._targets import merge_kinds, read_weights
-from ._cluster import Cluster, Reader, kinds_in, merge_censuses
+from ._cluster import Cluster, Reader, kinds_in
 from ._graph import Graph
 from ._parts import aligned, check_shape, chunks_of, whole_rows
 
@@ -94,14 +94,16 @@ class _OnDask(BanachEstimator):
         parts = client.compute([delayed(_together)(*part) for part in parts])
         graph = Graph()
         found = graph.start(*(graph.add(kinds_in, part, self._read_targets) for part in parts))
-        if not (found := list(filter(None, client.gather(found)))):
+        lengths, found = zip(*client.gather(found), strict=True)
+        if not (rows := sum(lengths)):
             raise ValueError("there are no rows")
-        kinds = merge_kinds(found)
+        kinds = merge_kinds(list(filter(None, found)))
         recipe = self._recipe(kinds)
         reader = Reader(recipe._replace(start=None), self._read_targets, kinds.form())
         graph = Graph()
-        counts = [graph.add(reader.census, *numbered) for numbered in enumerate(parts)]
-        [total] = graph.start(graph.tree(merge_censuses, counts))
+        tallies = [graph.add(reader.tally, rows, *numbered) for numbered in enumerate(parts)]
+        tallies = graph.few(_banach.merge_tallies, tallies)
+        [total] = graph.start(graph.add(reader.census, tallies))
         census, messages = total.result()
 
         graph = Graph()

@@ -1,4 +1,4 @@
-"""Task graphs, written out directly: a fit sends hundreds, and `delayed` is slow to build them."""
+"""Task graphs, written out directly: a fit sends dozens, and `delayed` is slow to build them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -13,7 +13,7 @@ from distributed import get_client
 Result: TypeAlias = Any
 
 #: The results that one task merges.
-_FAN_IN = 8
+_FAN_IN = 64
 
 
 def _run(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -38,12 +38,12 @@ class Graph:
         self._tasks[key] = Task(key, _run, function, *given)
         return TaskRef(key)
 
-    def tree(self, merge: Callable[[list[Any]], Any], parts: Sequence[Result]) -> Result:
-        """The parts, merged in an order that does not depend on which task ends first."""
-        while len(parts) > 1:
+    def few(self, merge: Callable[[list[Any]], Any], parts: Sequence[Result]) -> list[Result]:
+        """The parts, merged until one task can take them, whichever of their tasks ends first."""
+        while len(parts) > _FAN_IN:
             runs = (parts[start : start + _FAN_IN] for start in range(0, len(parts), _FAN_IN))
             parts = [self.add(merge, list(run)) for run in runs]
-        return parts[0]
+        return list(parts)
 
     def start(self, *results: Result) -> list[Result]:
         """A `Future` for each of these tasks."""
