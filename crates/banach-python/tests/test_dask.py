@@ -79,7 +79,9 @@ def test_centres_on_class_sorted_chunks_reach_the_local_optimum(rounds):
     assert len(rounds) > 10 and max(rounds) < X.nbytes / 10
     chances = model.predict_proba(da.from_array(X, (2000, 70)))
     assert isinstance(chances, da.Array) and chances.shape == (3300, 2)
-    assert_allclose(chances.compute(), local.predict_proba(X), atol=1e-5)
+    # Their calibration is a sample's, so only the scores are the local ones.
+    assert_allclose(chances.compute(), model.predict_proba(X))
+    assert_allclose(model.decision_function(X), local.decision_function(X), atol=1e-5)
     assert model.score(uneven(X), y, weights) == pytest.approx(local.score(X, y, weights))
 
 
