@@ -11,6 +11,11 @@ mod threads;
 use pyo3::prelude::*;
 use std::ffi::OsString;
 
+/// Dask has its workers' `malloc` hand back every freed block at once, and a pass over the rows
+/// would then spend most of its time on fresh pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Runs the `banach` command, and returns its exit status.
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
