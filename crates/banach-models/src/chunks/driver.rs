@@ -14,7 +14,7 @@ use crate::model::Preprocessing;
 use crate::plan::Plan;
 
 /// A sample has this many rows, or this share of all if that is more.
-const SAMPLE_ROWS: (f64, f64) = (100_000.0, 0.125);
+pub(super) const SAMPLE_ROWS: (f64, f64) = (100_000.0, 0.125);
 /// It has at most one value for this many bytes of the memory limit, within these bounds.
 const BYTES_A_VALUE: f64 = 48.0;
 const SAMPLE_VALUES: (f64, f64) = (2e5, 2e7);

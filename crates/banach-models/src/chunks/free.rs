@@ -7,24 +7,27 @@
 use banach_optim::{Observer, Progress};
 
 use super::draw::Draw;
-use super::driver::Driver;
+use super::driver::{Driver, SAMPLE_ROWS};
 use super::messages::{Answer, Errand, Question, out_of_turn};
 use crate::error::Result;
 use crate::free::{Choice, Draft, Leg, Objective, peaks};
 use crate::local::Function;
-use crate::plan::Trained;
+use crate::plan::{Budget, Trained};
 
+/// A search on so many rows for each parameter hardly fits their noise.
+const ROWS_A_PARAMETER: f64 = 50.0;
 /// The fewest and the most samples that the last descent goes through.
 const LEGS: (usize, usize) = (4, 24);
 /// The rounds that look for the highest peak of |η|, and the rows among which they start.
 const PEAK_ROUNDS: usize = 4;
 const PROBE_ROWS: f64 = 20_000.0;
 
-/// Fits free centres for a differentiable loss. `search` ends all but the exact solve.
-pub(super) fn fit(driver: &Driver<'_>, search: &dyn Observer) -> Result<Trained> {
+/// Fits free centres for a differentiable loss, and gives the sample that was searched. `search`
+/// ends all but the exact solve.
+pub(super) fn fit(driver: &Driver<'_>, search: &dyn Observer) -> Result<(Trained, Draw)> {
+    let sample = search_sample(driver);
     let (plan, rows) = (driver.plan, driver.count.rows);
-    let Answer::Choice(mut choice) = driver.on_sample(driver.sample(), Errand::Search(rows))?
-    else {
+    let Answer::Choice(mut choice) = driver.on_sample(sample, Errand::Search(rows))? else {
         return Err(out_of_turn());
     };
     // Moving would change the bytes, which the search has counted.
@@ -35,7 +38,18 @@ pub(super) fn fit(driver: &Driver<'_>, search: &dyn Observer) -> Result<Trained>
     (driver.observer).progress(&Progress::new("solving on all rows", 0));
     let solved = driver.solve(&choice.draft.function(&objective)?, objective.lambda)?;
     let peak = highest_peak(driver, &solved.expansion, &choice.draft.solved(&solved))?;
-    Ok(choice.report(solved, objective.lambda, plan, peak))
+    Ok((choice.report(solved, objective.lambda, plan, peak), sample))
+}
+
+/// A plain model of a given size needs only a start from its search, which fewer rows give.
+fn search_sample(driver: &Driver<'_>) -> Draw {
+    let (count, most) = (driver.count, driver.sample());
+    let (Budget::Best(terms), false) = (driver.plan.budget, driver.plan.learns_stages()) else {
+        return most;
+    };
+    let parameters = terms as f64 * (count.features + count.outputs) as f64;
+    let rows = SAMPLE_ROWS.0.max(ROWS_A_PARAMETER * parameters);
+    Draw::of(most.chance.min(rows / count.rows as f64))
 }
 
 /// The last descent. One that is cut short has not cooled, and so changes nothing.

@@ -56,11 +56,12 @@ pub(crate) fn fit(
     let observer = &TimeLimit::new(observer, plan.time_limit);
     let driver = &Driver::new(chunks, plan, count, observer);
     let errand = |trained| Errand::Finish(Box::new((review.clone(), trained)));
-    let sample = driver.sample();
+    let mut sample = driver.sample();
     let answer = if sample.chance == 1.0 {
         driver.on_sample(sample, errand(None))?
     } else {
-        let (trained, sample) = train(driver)?;
+        let trained;
+        (trained, sample) = train(driver)?;
         driver.ask(Question::Sample(sample, errand(Some(trained))))?
     };
     let Answer::Finished(mut finished) = answer else {
@@ -76,10 +77,7 @@ pub(crate) fn fit(
 fn train(driver: &Driver<'_>) -> Result<(Trained, Draw)> {
     match (obstacle(driver.plan), driver.plan.centres) {
         (None, Centres::Data) => data::fit(driver),
-        (None, _) => {
-            let search = &search_limit(driver.plan, driver.observer);
-            Ok((free::fit(driver, search)?, driver.sample()))
-        }
+        (None, _) => free::fit(driver, &search_limit(driver.plan, driver.observer)),
         (Some(obstacle), _) => Err(Error::Refused(format!(
             "{obstacle} needs all rows on one machine, and {} are too many to gather",
             driver.count.rows
