@@ -32,7 +32,7 @@ impl Estimator {
             settings.max_terms = Some(1);
         }
         let any_rows = Traits {
-            features: usize::MAX,
+            features: 1,
             outputs: 1,
             spread: None,
         };
