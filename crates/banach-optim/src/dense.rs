@@ -5,7 +5,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::Observer;
+use crate::{Observer, streams};
 
 /// Rows in a block of a product.
 const ROW_BLOCK: usize = 1024;
@@ -75,15 +75,14 @@ pub(crate) fn transposed_times(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f6
     out
 }
 
-/// Aᵀ U for a large A and two or three columns of U. It reads A from memory once.
-pub(crate) fn transposed_times_few(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(a.ncols(), u.ncols());
-    (out.par_row_iter_mut().zip(a.par_col_iter()))
-        .with_min_len(COLUMN_BLOCK)
-        .for_each(|(out, a)| {
-            (out.iter_mut().zip(u.col_iter())).for_each(|(out, u)| *out = a.transpose() * u)
-        });
-    out
+/// S X for a symmetric S.
+pub(crate) fn symmetric_times(s: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
+    let is_large = s.nrows() >= ROW_BLOCK && streams::suits(s);
+    if is_large && x.ncols() <= 2 && 2 * support(x).len() > x.nrows() {
+        streams::symmetric_times(s, &[], x)
+    } else {
+        times_sparse(s, x)
+    }
 }
 
 /// The indices of the rows of `x` that are not all zero.
@@ -158,7 +157,14 @@ pub(crate) fn columns_times(a: MatRef<'_, f64>, columns: &[usize], x: MatRef<'_,
     out.par_row_chunks_mut(block)
         .zip(a.par_row_chunks(block))
         .for_each(|(mut out, a)| {
-            if x.ncols() == 1 {
+            if x.ncols() == 1 && streams::suits(a) {
+                let terms = Vec::from_iter(columns.iter().copied().zip(x.col(0).iter().copied()));
+                let out = out
+                    .col_mut(0)
+                    .try_as_col_major_mut()
+                    .expect("it is part of a Mat");
+                return streams::add_columns(out.as_slice_mut(), a, &terms);
+            } else if x.ncols() == 1 {
                 for (slot, &j) in columns.iter().enumerate() {
                     add_product(out.as_mut(), a.subcols(j, 1), x.subrows(slot, 1), 1.0);
                 }
@@ -180,7 +186,8 @@ pub(crate) fn columns_times(a: MatRef<'_, f64>, columns: &[usize], x: MatRef<'_,
 /// A X, skipping the zero rows of X where that pays.
 pub(crate) fn times_sparse(a: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
     let used = support(x);
-    if 4 * used.len() > 3 * x.nrows() {
+    let is_streamed = x.ncols() == 1 && streams::suits(a) && a.nrows() >= ROW_BLOCK;
+    if 4 * used.len() > 3 * x.nrows() && !is_streamed {
         times(a, x)
     } else {
         columns_times(a, &used, select_rows(x, &used).as_ref())

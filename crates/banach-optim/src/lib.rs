@@ -24,6 +24,7 @@ mod simplex;
 mod smooth;
 mod sparse;
 mod status;
+mod streams;
 
 pub use certificate::Certificate;
 pub use constant::best_constant;

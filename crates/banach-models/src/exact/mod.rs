@@ -9,8 +9,8 @@ mod tests;
 use banach_kernels::{Form, Kernel, Rows};
 use banach_optim::fppa::Fppa;
 use banach_optim::{
-    Certificate, Columns, Control, FeatureGram, Gram, Observer, Penalty, Problem, QuadraticPath,
-    QuadraticSolution, SolveError, SparseSolution, Status, best_constant, solve_l1,
+    Certificate, Columns, Control, FeatureGram, Gram, Loss, Observer, Penalty, Problem,
+    QuadraticPath, QuadraticSolution, SolveError, SparseSolution, Status, best_constant, solve_l1,
 };
 use banach_spaces::AtomSet;
 use faer::{Mat, MatRef};
@@ -89,13 +89,7 @@ pub(crate) fn path_on(
     visit: &mut dyn FnMut(Trained),
 ) -> Result<()> {
     let loss = plan.build_loss();
-    let fit = Fit::new(
-        samples,
-        centres,
-        plan,
-        samples.problem(&*loss, plan.bias)?,
-        observer,
-    )?;
+    let fit = Fit::new(samples, centres, plan, &*loss, observer)?;
     let scope = if fit.candidates.are_features() {
         Scope::Features
     } else {
@@ -146,13 +140,7 @@ pub(crate) fn lambda_max_on(
     observer: &dyn Observer,
 ) -> Result<f64> {
     let loss = plan.build_loss();
-    let fit = Fit::new(
-        samples,
-        centres,
-        plan,
-        samples.problem(&*loss, plan.bias)?,
-        observer,
-    )?;
+    let fit = Fit::new(samples, centres, plan, &*loss, observer)?;
     fit.with_atoms(|atoms, control| Ok(banach_optim::lambda_max(&fit.problem, atoms, control)?))
 }
 
@@ -190,13 +178,13 @@ impl<'a> Fit<'a> {
         samples: &'a Samples<'_>,
         centres: &'a Rows<'_>,
         plan: &'a Plan,
-        problem: Problem<'a>,
+        loss: &'a dyn Loss,
         observer: &'a dyn Observer,
     ) -> Result<Self> {
         let candidates = Candidates::new(samples.rows(), plan.kernels.given().to_vec(), centres)?;
         Ok(Self {
             candidates,
-            problem,
+            problem: samples.problem(loss, plan.bias)?,
             plan,
             control: plan.control(observer),
         })

@@ -63,7 +63,7 @@ impl Gram for MatRef<'_, f64> {
     }
 
     fn times(&self, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        dense::times_sparse(self.submatrix(0, 0, self.rows(), self.rows()), vectors)
+        dense::symmetric_times(self.submatrix(0, 0, self.rows(), self.rows()), vectors)
     }
 
     fn block(&self, indices: &[usize]) -> Mat<f64> {

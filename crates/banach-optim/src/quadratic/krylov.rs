@@ -8,15 +8,15 @@
 use faer::{Mat, MatRef};
 
 use super::{Gram, Iterate, Run};
-use crate::Problem;
 use crate::dense::{self, column};
 use crate::factor::Cholesky;
 use crate::rowwise::{self, Curvature};
+use crate::{Problem, streams};
 
 /// The share of the tolerance that the gap aims at. Scores are only as good as its root.
 const GAP_SHARE: f64 = 1e-4;
 /// A factorisation costs about as much as one step for this many rows. Forming K² costs three more.
-const ROWS_A_STEP: usize = 64;
+const ROWS_A_STEP: usize = 48;
 /// A vector that has only this share of its length outside the basis adds nothing to it.
 const DEPENDENT: f64 = 1e-13;
 
@@ -36,7 +36,10 @@ impl Krylov {
     /// Whether the problem is of the kind and the size for this method.
     pub(super) fn suits(problem: &Problem<'_>, gram: &dyn Gram) -> bool {
         let is_ridge = problem.loss.is_quadratic() && problem.outputs == 1;
-        let is_in_memory = gram.has_symmetric_factor() || gram.stored().is_some();
+        let is_in_memory = match gram.has_symmetric_factor() {
+            true => gram.factor().is_some_and(streams::suits),
+            false => gram.stored().is_some(),
+        };
         is_ridge && is_in_memory && problem.rows() >= super::MANY_ROWS
     }
 
@@ -161,13 +164,8 @@ impl Krylov {
 
 /// S `vectors`, where S is Q, or the symmetric factor as it was before its means came off.
 fn images(gram: &dyn Gram, vectors: MatRef<'_, f64>) -> Mat<f64> {
-    let factor = gram.factor().filter(|_| gram.has_symmetric_factor());
-    let matrix = factor.or(gram.stored()).expect("the problem suits");
-    let mut images = dense::transposed_times_few(matrix, vectors);
-    if factor.is_some() {
-        for (mut image, vector) in images.col_iter_mut().zip(vectors.col_iter()) {
-            image += faer::Scale(vector.sum()) * column(gram.means()).col(0);
-        }
+    match gram.factor().filter(|_| gram.has_symmetric_factor()) {
+        Some(factor) => streams::symmetric_times(factor, gram.means(), vectors),
+        None => gram.times(vectors),
     }
-    images
 }

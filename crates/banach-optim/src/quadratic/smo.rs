@@ -9,6 +9,7 @@ use faer::Mat;
 use super::{Iterate, Run};
 use crate::constant::best_bias;
 use crate::loss::Tube;
+use crate::streams::vectorised;
 use crate::{Status, dense};
 
 /// Rows in a block, whose matrix stays in cache.
@@ -78,11 +79,10 @@ pub(super) fn run(run: &mut Run<'_>, iterate: &mut Iterate) -> Option<Status> {
         block = choose_block(&entries, iterate.image.col_as_slice(0), &block);
         let mut local: Vec<Entry> = block.iter().map(|&row| entries[row]).collect();
         let mut images: Vec<f64> = block.iter().map(|&row| iterate.image[(row, 0)]).collect();
-        optimise_block(
-            &run.gram.block(&block),
-            &mut local,
-            &mut images,
-            run.problem.bias,
+        let (q, bias) = (run.gram.block(&block), run.problem.bias);
+        vectorised(
+            #[inline(always)]
+            || optimise_block(&q, &mut local, &mut images, bias),
         );
         let mut change = Mat::zeros(entries.len(), 1);
         for (&row, entry) in block.iter().zip(local) {
@@ -148,6 +148,7 @@ fn choose_block(entries: &[Entry], images: &[f64], last: &[usize]) -> Vec<usize>
 }
 
 /// SMO until the block's worst violation has fallen by a large factor.
+#[inline(always)]
 fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias: bool) {
     let size = entries.len();
     let reduction = if size < BLOCK { 1e-4 } else { 0.05 };
@@ -174,14 +175,14 @@ fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias:
         }
         let moves = if bias {
             let column = q.col_as_slice(i);
-            let bend = |j: usize| (diagonal[i] + diagonal[j] - 2.0 * column[j]).max(dense::TINY);
-            gains
-                .iter_mut()
-                .enumerate()
-                .for_each(|(j, gain)| *gain = (rise + *gain).max(0.0).powi(2) / bend(j));
+            let first = diagonal[i];
+            let bend = |own: f64, q: f64| higher(dense::TINY, first + own - 2.0 * q);
+            for ((gain, own), q) in gains.iter_mut().zip(&diagonal).zip(column) {
+                *gain = higher(0.0, rise + *gain).powi(2) / bend(*own, *q);
+            }
             let j = highest(&gains).0;
             let (up_limit, down_limit) = (entries[i].up().1, entries[j].down().1);
-            let length = ((rise + images[j] - downs[j]) / bend(j))
+            let length = ((rise + images[j] - downs[j]) / bend(diagonal[j], column[j]))
                 .min(up_limit - entries[i].alpha)
                 .min(entries[j].alpha - down_limit);
             [(i, length, up_limit), (j, -length, down_limit)]
@@ -209,10 +210,16 @@ fn optimise_block(q: &Mat<f64>, entries: &mut [Entry], images: &mut [f64], bias:
     }
 }
 
+/// The greater, or `a` if `b` is NaN. Unlike `max`, it is one instruction.
+#[inline(always)]
+fn higher(a: f64, b: f64) -> f64 {
+    if b > a { b } else { a }
+}
+
 /// The first highest value and its index.
+#[inline(always)]
 fn highest(values: &[f64]) -> (usize, f64) {
     let (chunks, rest) = values.as_chunks::<8>();
-    let higher = |a: f64, b: f64| if b > a { b } else { a };
     let lanes = chunks.iter().fold([f64::NEG_INFINITY; 8], |tops, chunk| {
         std::array::from_fn(|lane| higher(tops[lane], chunk[lane]))
     });
@@ -221,8 +228,8 @@ fn highest(values: &[f64]) -> (usize, f64) {
         .chain(rest)
         .copied()
         .fold(f64::NEG_INFINITY, higher);
-    (
-        values.iter().position(|&value| value == top).unwrap_or(0),
-        top,
-    )
+    let holds_top = |chunk: &[f64; 8]| chunk.iter().fold(false, |any, &value| any | (value == top));
+    let first = 8 * chunks.iter().position(holds_top).unwrap_or(chunks.len());
+    let within = values[first..].iter().position(|&value| value == top);
+    (within.map_or(0, |offset| first + offset), top)
 }

@@ -21,7 +21,7 @@ use crate::dense::{self, column};
 use crate::loss::Tube;
 use crate::{Observer, Problem};
 use cost::{Kink, Piece};
-use pivoting::{Basic, Pivoting, descent};
+use pivoting::{Basic, Exit, Pivoting};
 use tableau::Tableau;
 use vertex::Vertex;
 
@@ -213,7 +213,7 @@ pub(crate) fn solve(
     observer: &dyn Observer,
 ) -> (Mat<f64>, Mat<f64>) {
     let programme = Programme::new(problem, design, lambda, slack);
-    let (costs, tolerances) = (&programme.moved[..], &programme.tolerances[..]);
+    let costs = &programme.moved[..];
     let (rows, size) = design.shape();
     if !basis
         .tight
@@ -256,9 +256,8 @@ pub(crate) fn solve(
                 .map_or_else(|| dual[quantity], |j| -eta[(j, 0)])
         };
         let gradient: Vec<f64> = nonbasic.iter().map(slope_of_rest).collect();
-        let rests = |(&(quantity, kink), &gradient): (&(usize, Kink), &f64)| {
-            descent(&costs[quantity], kink, gradient).0 >= -tolerances[quantity]
-        };
+        let exits = Vec::from_iter(nonbasic.iter().map(|&at| Exit::new(&programme, at)));
+        let rests = |(exit, &gradient): (&Exit, &f64)| exit.descent(gradient).0 >= -exit.tolerance;
         if best.0.is_finite() {
             idle = if position.objective < best.0 * (1.0 - 1e-15) {
                 0
@@ -272,10 +271,7 @@ pub(crate) fn solve(
                 column(&dual).to_owned(),
             )
         };
-        if nonbasic.iter().zip(&gradient).all(rests)
-            || idle >= PATIENCE
-            || observer.stop().is_some()
-        {
+        if exits.iter().zip(&gradient).all(rests) || idle >= PATIENCE || observer.stop().is_some() {
             return answer();
         }
         let distances = programme.distances(&position.values[..rows], &position.pieces);
@@ -284,28 +280,21 @@ pub(crate) fn solve(
         if observer.stop().is_some() {
             return answer();
         }
-        let basic = |quantity: usize| Basic {
-            quantity,
-            cost: costs[quantity],
-            piece: position.pieces[quantity].unwrap_or(Piece::Inside),
-            value: position.values[quantity],
+        let basic = |quantity: usize| {
+            let piece = position.pieces[quantity].unwrap_or(Piece::Inside);
+            Basic::new(quantity, costs[quantity], piece, position.values[quantity])
         };
         let basic = quantities.into_iter().map(basic).collect();
         let mut pivoting = Pivoting {
-            costs,
-            tolerances,
+            programme: &programme,
+            exits,
             tableau,
             basic,
             nonbasic,
             gradient,
         };
         pieces.clone_from(&position.pieces);
-        pivoting.run_watching(
-            &programme,
-            (&mut pieces, &mut watched),
-            run_length,
-            observer,
-        );
+        pivoting.run_watching((&mut pieces, &mut watched), run_length, observer);
         pivoting.record(&mut pieces);
         let reached = pivoting.finish(rows);
         best = (

@@ -7,8 +7,8 @@
 
 use faer::{Mat, MatRef, Par};
 
-use crate::Observer;
 use crate::dense::{self, add_product, add_product_in_blocks, column, column_mut};
+use crate::{Observer, streams};
 
 /// Pivots in a batch: enough for the GEMM to outweigh its pass over memory.
 const BATCH: usize = 48;
@@ -75,11 +75,9 @@ impl Tableau {
     /// Adds Σ factor · (row of T) to `out`, for pairs of row and factor.
     pub(super) fn add_rows(&self, terms: &[(usize, f64)], out: &mut [f64]) {
         let (columns, rows) = self.pending_terms();
+        streams::add_columns(out, self.base.as_ref(), terms);
         let mut mixed = vec![0.0; self.pending];
         for &(row, factor) in terms {
-            out.iter_mut()
-                .zip(self.base.col_as_slice(row))
-                .for_each(|(out, entry)| *out += factor * entry);
             mixed
                 .iter_mut()
                 .zip(columns.row(row).iter())

@@ -2,7 +2,6 @@
 
 use faer::{Mat, MatRef};
 
-use super::Programme;
 use super::cost::{Kink, Piece};
 use super::pivoting::{Basic, Pause, Pivoting};
 use crate::Observer;
@@ -52,12 +51,11 @@ impl Pivoting<'_> {
     /// row outside the tableau, and `watched` rises where too few are in it.
     pub(super) fn run_watching(
         &mut self,
-        programme: &Programme<'_>,
         (pieces, watched): (&mut [Option<Piece>], &mut usize),
         limit: usize,
         observer: &dyn Observer,
     ) {
-        let (rows, size) = programme.design.shape();
+        let (rows, size) = self.programme.design.shape();
         let stretch = STRETCH + size / 12;
         let mut left = limit;
         while *watched < rows {
@@ -68,25 +66,21 @@ impl Pivoting<'_> {
             if left == 0 || observer.stop().is_some() {
                 return;
             }
-            let (scores, crossed) = self.look_around(programme, pieces);
+            let (scores, crossed) = self.look_around(pieces);
             if pause == Pause::Optimal && crossed.is_empty() {
                 return;
             }
             if pause == Pause::Unblocked || 2 * crossed.len() > *watched {
                 *watched = 2 * crossed.len().max(*watched);
             }
-            self.exchange_rows(programme, (&scores, &crossed), pieces, *watched, observer);
+            self.exchange_rows((&scores, &crossed), pieces, *watched, observer);
         }
         self.run(left, observer);
     }
 
     /// Every row's score, and the rows outside the tableau that have left their piece.
-    fn look_around(
-        &self,
-        programme: &Programme<'_>,
-        pieces: &mut [Option<Piece>],
-    ) -> (Vec<f64>, Vec<usize>) {
-        let (rows, size) = programme.design.shape();
+    fn look_around(&self, pieces: &mut [Option<Piece>]) -> (Vec<f64>, Vec<usize>) {
+        let (rows, size) = self.programme.design.shape();
         self.record(pieces);
         let mut coefficients = vec![0.0; size];
         let mut is_held = vec![false; rows];
@@ -96,10 +90,10 @@ impl Pivoting<'_> {
                 None => is_held[basic.quantity] = true,
             }
         }
-        let scores = dense::times_sparse(programme.design, column(&coefficients));
-        let (scores, noise) = (scores.col_as_slice(0), programme.noise(&coefficients));
+        let scores = dense::times_sparse(self.programme.design, column(&coefficients));
+        let (scores, noise) = (scores.col_as_slice(0), self.programme.noise(&coefficients));
         let has_left = |&row: &usize| {
-            let now = |piece| self.costs[row].piece_at(scores[row], Some(piece), noise);
+            let now = |piece| self.programme.moved[row].piece_at(scores[row], Some(piece), noise);
             !is_held[row] && pieces[row].is_some_and(|piece| now(piece) != piece)
         };
         (scores.to_vec(), (0..rows).filter(has_left).collect())
@@ -108,7 +102,6 @@ impl Pivoting<'_> {
     /// Makes the tableau's rows the `crossed` ones and the nearest, at least `count` in all.
     fn exchange_rows(
         &mut self,
-        programme: &Programme<'_>,
         (scores, crossed): (&[f64], &[usize]),
         pieces: &[Option<Piece>],
         count: usize,
@@ -117,7 +110,7 @@ impl Pivoting<'_> {
         let rows = scores.len();
         let (mut slots, weight_slots): (Vec<usize>, Vec<usize>) =
             (0..self.basic.len()).partition(|&slot| self.basic[slot].quantity < rows);
-        let mut distances = programme.distances(scores, pieces);
+        let mut distances = self.programme.distances(scores, pieces);
         let mut is_held = vec![false; rows];
         for row in slots.iter().map(|&slot| self.basic[slot].quantity) {
             distances[row] = distances[row].map(|distance| INCUMBENCY * distance);
@@ -136,21 +129,26 @@ impl Pivoting<'_> {
         );
         let pulls = self.tableau.rows(&weight_slots);
         let active = (&weights[..], pulls.as_ref());
-        let new = tableau_rows(programme.design, &joining, active, &self.nonbasic, observer);
+        let new = tableau_rows(
+            self.programme.design,
+            &joining,
+            active,
+            &self.nonbasic,
+            observer,
+        );
         self.tableau.set_rows(&slots, new.as_ref());
         let mut slope_changes = Vec::new();
         for (&slot, &row) in slots.iter().zip(&joining) {
-            let (cost, before) = (self.costs[row], pieces[row].unwrap_or(Piece::Inside));
-            let mut basic = Basic {
-                quantity: row,
-                cost,
-                piece: before,
-                value: scores[row],
-            };
+            let (cost, before) = (
+                self.programme.moved[row],
+                pieces[row].unwrap_or(Piece::Inside),
+            );
+            let mut piece = before;
             if crossed.binary_search(&row).is_ok() {
-                basic.piece = cost.piece_at(basic.value, None, 0.0);
-                slope_changes.push((slot, cost.slope_on(basic.piece) - cost.slope_on(before)));
+                piece = cost.piece_at(scores[row], None, 0.0);
+                slope_changes.push((slot, cost.slope_on(piece) - cost.slope_on(before)));
             }
+            let basic = Basic::new(row, cost, piece, scores[row]);
             match self.basic.get_mut(slot) {
                 Some(old) => *old = basic,
                 None => self.basic.push(basic),

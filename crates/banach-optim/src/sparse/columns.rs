@@ -2,6 +2,7 @@
 
 use banach_spaces::{AtomSet, PeakQuery, Peaks};
 use faer::{MatMut, MatRef};
+use rayon::prelude::*;
 
 use crate::dense;
 
@@ -21,7 +22,7 @@ impl<'a> Columns<'a> {
         }
     }
 
-    /// The same for a symmetric matrix, of which a search reads only the columns where u is not zero.
+    /// The same for a symmetric matrix, of which a search reads half, or only the columns where u is not zero.
     pub fn symmetric(matrix: MatRef<'a, f64>) -> Self {
         Self {
             matrix,
@@ -39,14 +40,16 @@ impl AtomSet for Columns<'_> {
 
     fn fill(&self, atoms: &[usize], columns: MatMut<'_, f64>) {
         columns
-            .col_iter_mut()
+            .par_col_iter_mut()
             .zip(atoms)
+            .with_min_len(1 + dense::PARALLEL_WORK / self.rows().max(1))
             .for_each(|(mut column, &atom)| column.copy_from(self.matrix.col(atom)));
     }
 
     fn peaks(&self, query: &PeakQuery<'_>) -> Peaks<usize> {
-        let eta = if self.symmetric && 2 * dense::support(query.dual).len() < self.rows() {
-            dense::times_sparse(self.matrix, query.dual)
+        let is_sparse = || 2 * dense::support(query.dual).len() < self.rows();
+        let eta = if self.symmetric && (query.dual.ncols() == 1 || is_sparse()) {
+            dense::symmetric_times(self.matrix, query.dual)
         } else {
             dense::transposed_times(self.matrix, query.dual)
         };

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 
 use banach_spaces::{AtomSet, Design, PeakQuery, Peaks};
 use faer::{Mat, MatMut, MatRef};
+use rayon::prelude::*;
 
 use crate::barrier::{Allowance, Barrier};
 use crate::rowwise::Curvature;
@@ -157,17 +158,24 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             &self.atoms[old..],
             MatMut::from_column_major_slice_mut(fresh, rows, added),
         );
-        for column in fresh.chunks_mut(rows) {
-            if !dense::column(column).squared_norm_l2().is_finite() {
-                return Err(SolveError::Overflow);
-            }
-            self.largest_entry = self.largest_entry.max(dense::column(column).norm_max());
-            let mean = if self.problem.bias {
-                dense::column(column).sum() / rows as f64
+        let has_bias = self.problem.bias;
+        let centre = |column: &mut [f64]| {
+            let entries = dense::column(column);
+            let largest = (entries.squared_norm_l2().is_finite()).then(|| entries.norm_max())?;
+            let mean = if has_bias {
+                entries.sum() / rows as f64
             } else {
                 0.0
             };
             column.iter_mut().for_each(|entry| *entry -= mean);
+            Some((largest, mean))
+        };
+        let columns = fresh
+            .par_chunks_mut(rows)
+            .with_min_len(1 + dense::PARALLEL_WORK / rows);
+        let centred: Option<Vec<_>> = columns.map(centre).collect();
+        for (largest, mean) in centred.ok_or(SolveError::Overflow)? {
+            self.largest_entry = self.largest_entry.max(largest);
             self.means.push(mean);
         }
         self.extend_hessian();
@@ -389,7 +397,15 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
         unused.sort_by(|&a, &b| heights[b].total_cmp(&heights[a]));
         unused[..spare].iter().for_each(|&j| keep[j] = true);
 
-        let kept: Vec<usize> = (0..keep.len()).filter(|&j| keep[j]).collect();
+        let mut kept: Vec<usize> = (0..keep.len()).filter(|&j| keep[j]).collect();
+        if self.implicit.is_none() {
+            // The last columns fill the holes, so that few are copied.
+            let mut late = kept.split_off(kept.partition_point(|&j| j < kept.len()));
+            let places = 0..kept.len() + late.len();
+            kept = places
+                .filter_map(|j| if keep[j] { Some(j) } else { late.pop() })
+                .collect();
+        }
         let rows = self.problem.rows();
         if let Some((_, cell)) = &mut self.implicit {
             cell.take();
@@ -410,9 +426,8 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             .hessian
             .take()
             .map(|hessian| dense::select(hessian.as_ref(), &kept, &kept));
-        self.basis
-            .active
-            .iter_mut()
-            .for_each(|j| *j = kept.partition_point(|kept| kept < j));
+        let mut places = vec![0; keep.len()];
+        (kept.iter().enumerate()).for_each(|(to, &from)| places[from] = to);
+        self.basis.active.iter_mut().for_each(|j| *j = places[*j]);
     }
 }
