@@ -7,6 +7,7 @@ pub use crate::plan::{Centres, KernelKind, Settings, Solver, Trained};
 pub use crate::validation::Samples;
 
 use crate::error::{Error, Result};
+use crate::local::Function;
 use crate::model::Expansion;
 use crate::plan::{Budget, Lambda, Method, Plan, Traits};
 use crate::{convex, free, greedy, local, second_order, seeded};
@@ -108,16 +109,17 @@ pub(crate) fn fit(samples: &Samples<'_>, plan: &Plan, observer: &dyn Observer) -
     };
     // A fit that was cut short may stand above the best constant.
     let is_finished = matches!(fit.certificate.status, Status::Optimal | Status::Local);
-    // The objective of several targets with stages is in units of their spreads.
-    if !is_finished
-        && fit.lambda > 0.0
-        && !(plan.learns_stages() && samples.classes().is_none() && samples.outputs() > 1)
-    {
+    if !is_finished && fit.lambda > 0.0 {
         let zero = Expansion::zero(samples.rows().features(), samples.outputs())?;
-        let constant = local::weights::solve(samples, &zero, fit.lambda, plan, &())?;
+        let zero = Function {
+            units: free::units(samples, plan),
+            ..zero.into()
+        };
+        let constant =
+            local::weights::solve(&samples.in_units(&zero.units), &zero, fit.lambda, plan, &())?;
         if constant.certificate.objective < fit.certificate.objective {
             fit.certificate.objective = constant.certificate.objective;
-            let bias = constant.expansion.bias().to_vec();
+            let bias = constant.expansion.in_own_units().terms.bias().to_vec();
             fit.expansion = Expansion::constant(fit.expansion.features(), bias)?;
             fit.stages.iter_mut().for_each(|own| own.additive.clear());
             (fit.hinges, fit.assessment) = (fit.hinges.and(Some(0)), None);
@@ -135,8 +137,10 @@ fn refined(
     search: &dyn Observer,
 ) -> Result<Trained> {
     if plan.learns_stages() {
-        let is_finished = fit.certificate.status == Status::Local && search.stop().is_none();
-        let Some(rival) = free::Rival::new(samples, plan, &fit)?.filter(|_| is_finished) else {
+        if fit.certificate.status != Status::Local || search.stop().is_some() {
+            return Ok(fit);
+        }
+        let Some(rival) = free::Rival::new(samples, plan, &fit)? else {
             return Ok(fit);
         };
         let plain = free::fit(&rival.samples, &rival.plan, search, search)?;

@@ -2,8 +2,6 @@
 
 use fastrand::Rng;
 
-use crate::validation::Samples;
-
 /// Deals out the shards of each batch in turn. Each shard makes its own endless passes over the rows.
 pub(super) struct Dealer {
     passes: Vec<Pass>,
@@ -73,23 +71,4 @@ fn coprime(count: usize, rng: &mut Rng) -> usize {
             return stride;
         }
     }
-}
-
-/// Reads a value from each cache line of these rows' starts. In a loop this short many misses are
-/// under way at once, where the work on scattered rows would wait for each in turn.
-pub(super) fn fetch(samples: &Samples<'_>, rows: &[usize]) {
-    const LINE: usize = 8;
-    /// The processor's own prefetcher takes over after this many values.
-    const START: usize = 4 * LINE;
-    let (values, features) = (samples.rows().values(), samples.rows().features());
-    let mut bits = 0;
-    if !samples.rows().is_sparse() {
-        let last = features.min(START) - 1;
-        for offset in (0..last).step_by(LINE).chain([last]) {
-            let value = |&row: &usize| values[row * features + offset].to_bits();
-            bits = rows.iter().map(value).fold(bits, |a, b| a ^ b);
-        }
-    }
-    let target = |&row: &usize| samples.targets()[row * samples.outputs()].to_bits();
-    std::hint::black_box(rows.iter().map(target).fold(bits, |a, b| a ^ b));
 }

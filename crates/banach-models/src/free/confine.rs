@@ -1,9 +1,9 @@
 //! Keeps a model with stages within its limits on inputs and on bytes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
-use super::features::{restricted, without_faint_axes};
+use super::features::{restricted, trimmed};
 use super::objective::Regularisation;
 use super::search::{Search, Trial};
 use super::shapes::SHORT_EFFORT;
@@ -30,8 +30,8 @@ impl Search<'_> {
                 .size
                 .as_ref()
                 .map_or(f64::INFINITY, |size| ROOM * size.bytes as f64);
-            let mut inputs = self.ranked_inputs(&trial, bytes > room);
-            let excess = inputs
+            let read = BTreeSet::from_iter(first.layout.signals.iter().map(|signal| signal.input));
+            let excess = read
                 .len()
                 .saturating_sub(plan.max_inputs.unwrap_or(usize::MAX));
             if excess == 0 && bytes <= room {
@@ -42,16 +42,17 @@ impl Search<'_> {
             let terms = trial.terms.min(first.active().count());
             if excess == 0
                 && trial.terms > 0
-                && (of_terms > TERMS_SHARE * bytes.min(room) && terms > 1 || inputs.len() == 1)
+                && (of_terms > TERMS_SHARE * bytes.min(room) && terms > 1 || read.len() == 1)
             {
                 let share = (1.0 - (bytes - room) / of_terms).max(0.5);
                 let terms = ((share * terms as f64) as usize).min(terms.saturating_sub(1));
                 trial = self.descend("fewer terms", &Trial { terms, ..trial }, SHORT_EFFORT)?;
                 continue;
             }
-            if inputs.len() == 1 {
+            if read.len() == 1 {
                 break;
             }
+            let mut inputs = self.ranked_inputs(&trial, bytes > room);
             let cut = if excess > 0 {
                 excess.min(inputs.len() / 3)
             } else {
@@ -114,10 +115,6 @@ impl Search<'_> {
 
     /// What a draft would spend of the limit on bytes, or 0 if there is none.
     fn bytes(&self, draft: &Draft, regularisation: Regularisation) -> Result<usize> {
-        self.trainer.bytes_of(
-            &without_faint_axes(&draft.select(draft.active())),
-            regularisation,
-            &[],
-        )
+        self.trainer.bytes_of(&trimmed(draft), regularisation, &[])
     }
 }

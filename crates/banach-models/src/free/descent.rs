@@ -3,11 +3,12 @@
 
 use std::sync::{Mutex, PoisonError, RwLock};
 
-use banach_optim::{Loss, Observer};
+use banach_optim::Observer;
 
 use super::adam::{Adam, Rates};
-use super::batches::{Dealer, fetch};
+use super::batches::Dealer;
 use super::draft::Draft;
+use super::judge::Judge;
 use super::lifted::{Lifted, Sums};
 use super::objective::Objective;
 use super::relay::Relay;
@@ -63,7 +64,7 @@ impl Walker<'_> {
 pub(super) fn descend(
     draft: &mut Draft,
     (samples, rows): (&Samples<'_>, &[usize]),
-    (loss, objective): (&dyn Loss, &Objective),
+    (judge, objective): (Judge<'_>, &Objective),
     schedule: &Schedule,
     observer: &dyn Observer,
 ) {
@@ -79,10 +80,6 @@ pub(super) fn descend(
         rates: Rates::default(),
     });
     let factor = schedule.rows as f32 / (schedule.shards * schedule.shard_rows) as f32;
-    let load = |tile: &mut Tile, rows: &[usize]| {
-        fetch(samples, rows);
-        tile.load(&form, samples, rows);
-    };
     relay.run(|| {
         let (mut tile, mut hand) = (Tile::default(), vec![0; schedule.shard_rows]);
         loop {
@@ -90,7 +87,7 @@ pub(super) fn descend(
                 (dealer.lock().unwrap_or_else(PoisonError::into_inner)).deal(&mut hand);
             hand.iter_mut().for_each(|row| *row = rows[*row]);
             // Rows do not depend on the model, so the first are loaded while the last step ends.
-            load(&mut tile, &hand[..TILE.min(hand.len())]);
+            tile.load(&form, samples, &hand[..TILE.min(hand.len())]);
             if !relay.await_step(step) {
                 return;
             }
@@ -100,12 +97,12 @@ pub(super) fn descend(
                 sums.reset(walker.draft);
                 for (index, rows) in hand.chunks(TILE).enumerate() {
                     if index > 0 {
-                        load(&mut tile, rows);
+                        tile.load(&form, samples, rows);
                     }
                     tile.learn(
                         (walker.draft, &walker.lifted),
                         samples,
-                        loss,
+                        judge,
                         schedule.perturbation,
                         &mut sums,
                     );

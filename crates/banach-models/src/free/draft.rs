@@ -221,8 +221,9 @@ impl Draft {
     /// Moves a plain model's centre to a row.
     pub fn place(&mut self, term: usize, row: Row<'_>) {
         let (Frame { origin, length, .. }, mut dense) =
-            (&self.frame, vec![0.0; self.coordinates()]);
-        row.write_to(&mut dense);
+            (&self.frame, vec![0.0; self.coordinates() + 1]);
+        // A row in a subspace has one value more than a centre.
+        row.for_each(|column, x| dense[column] = x);
         let centre = self.parameters.group_mut(Block::Centres, term);
         for ((z, x), origin) in centre.iter_mut().zip(dense).zip(origin) {
             *z = ((x - origin) / length) as f32;
@@ -319,7 +320,12 @@ impl Draft {
         let centres = parameters[Block::Centres]
             .iter()
             .zip(frame.origin.iter().cycle());
-        let centres = centres.map(|(&z, origin)| origin + frame.length * f64::from(z));
+        let centres =
+            Vec::from_iter(centres.map(|(&z, origin)| origin + frame.length * f64::from(z)));
+        let (features, centres) = match &self.layout.subspace {
+            Some(subspace) => (subspace.features(), subspace.restore(&centres)),
+            None => (self.coordinates(), centres),
+        };
         let scale = |&logarithm: &f32| (0.5 * f64::from(logarithm.min(20.0))).exp();
         let map = match parameters[Block::Scales]
             .iter()
@@ -332,7 +338,7 @@ impl Draft {
         let bias = parameters[Block::Bias].iter().zip(&frame.offsets);
         Expansion::new(
             kernels.collect::<Result<_, _>>()?,
-            Rows::dense(self.terms(), self.coordinates(), Vec::from_iter(centres))?,
+            Rows::dense(self.terms(), features, centres)?,
             Mat::from_fn(self.terms(), self.outputs(), weight).as_ref(),
             bias.map(|(&bias, offset)| offset + frame.spread * f64::from(bias))
                 .collect(),

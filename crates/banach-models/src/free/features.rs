@@ -208,8 +208,9 @@ fn only<T>(all: impl Iterator<Item = T>, kept: &[bool]) -> impl Iterator<Item = 
         .filter_map(|(item, &kept)| kept.then_some(item))
 }
 
-/// The model without the axes along which a term hardly changes.
-pub fn without_faint_axes(draft: &Draft) -> Draft {
+/// The model without its dead terms, and the axes along which a term hardly changes.
+pub fn trimmed(draft: &Draft) -> Draft {
+    let draft = &draft.select(draft.active());
     let (lifted, mut pruned) = (Lifted::new(draft), draft.clone());
     let tables = draft
         .layout

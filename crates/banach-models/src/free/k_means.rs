@@ -76,7 +76,7 @@ fn k_means(
     let (mut tile, mut squares) = (Tile::default(), 0.0);
     for _ in 0..LLOYD_ROUNDS {
         let lifted = Lifted::new(&means);
-        let mut totals = vec![(0.0, vec![0.0; draft.coordinates()]); count];
+        let mut totals = vec![(0.0, vec![0.0; samples.rows().features()]); count];
         squares = 0.0;
         for block in rows.chunks(TILE) {
             tile.load(&means, samples, block);

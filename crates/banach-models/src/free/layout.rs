@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::signal::Signal;
+use super::subspace::Subspace;
 use crate::error::Result;
-use crate::plan::Input;
-use crate::validation::Samples;
+use crate::plan::{Input, Plan};
+use crate::validation::{Samples, spreads};
 
 /// A number's knots, over the root of the number of rows, and the most that it gets.
 const KNOTS: f64 = 0.6;
@@ -37,25 +38,22 @@ pub struct Layout {
     pub shape: TermShape,
     /// What several targets were divided by, so that each counts by its own spread.
     pub units: Vec<f64>,
+    /// The span that a plain model's centres are held to, if any.
+    pub subspace: Option<Box<Subspace>>,
 }
 
 impl Layout {
     /// The additive model of these coded rows, which has no features yet.
-    pub fn new(samples: &Samples<'_>, inputs: &[Input], bytes: Option<usize>) -> Self {
+    pub fn new(samples: &Samples<'_>, inputs: &[Input], plan: &Plan) -> Self {
         // A knot is stored in an effect and in a warp, and the terms need as many bytes again.
         let knot_bytes = 2 * (23 + 5 * samples.outputs());
-        let affordable = bytes.map_or(usize::MAX, |bytes| {
-            (bytes / knot_bytes / inputs.len().clamp(1, 12)).max(4)
+        let affordable = plan.size.as_ref().map_or(usize::MAX, |size| {
+            (size.bytes / knot_bytes / inputs.len().clamp(1, 12)).max(4)
         });
         let knots = (KNOTS * (samples.len() as f64).sqrt()) as usize;
-        let several = samples.classes().is_none() && samples.outputs() > 1;
         Self {
             signals: Signal::all(samples, inputs, knots.clamp(9, MOST_KNOTS).min(affordable)),
-            units: if several {
-                crate::validation::spreads(samples)
-            } else {
-                Vec::new()
-            },
+            units: units(samples, plan),
             ..Self::default()
         }
     }
@@ -63,10 +61,10 @@ impl Layout {
     /// Samples as tiles take them.
     pub fn prepare<'a>(&self, samples: &'a Samples<'_>) -> Result<Samples<'a>> {
         let scaled = samples.in_units(&self.units);
-        Ok(if self.is_plain() {
-            scaled
-        } else {
-            scaled.with_rows(self.locate(samples.rows())?)
+        Ok(match &self.subspace {
+            Some(subspace) => scaled.with_rows(subspace.reduce(samples.rows())?),
+            None if self.is_plain() => scaled,
+            None => scaled.with_rows(self.locate(samples.rows())?),
         })
     }
 
@@ -126,6 +124,16 @@ impl Layout {
             },
         );
         Ok(Rows::dense(rows.len(), columns, positions)?)
+    }
+}
+
+/// What the targets are divided by: under stages, several targets each by their own spread.
+pub fn units(samples: &Samples<'_>, plan: &Plan) -> Vec<f64> {
+    let several = plan.learns_stages() && samples.classes().is_none() && samples.outputs() > 1;
+    if several {
+        spreads(samples)
+    } else {
+        Vec::new()
     }
 }
 

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::descent::descend;
 use super::draft::Draft;
+use super::judge::Judge;
 use super::objective::{Objective, Regularisation};
 use super::search::LAST_EFFORT;
 use super::workload::Workload;
@@ -46,7 +47,7 @@ impl Leg {
             descend(
                 draft,
                 (&sample, &rows),
-                (&*loss, &objective),
+                (Judge::new(plan, &*loss), &objective),
                 &schedule,
                 observer,
             );

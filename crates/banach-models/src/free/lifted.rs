@@ -14,6 +14,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use super::draft::Draft;
 use super::layout::runs_mut;
 use super::parameters::{Block, Parameters};
+use super::segments::Segments;
 
 /// The values in the widest vector register.
 pub(super) const LANES: usize = 16;
@@ -28,7 +29,9 @@ pub(super) fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) ->
     }
     let mut lanes = [0.0; LANES];
     for (a, b) in a_runs.iter().zip(b_runs) {
-        lanes = std::array::from_fn(|lane| lanes[lane] + term(a[lane], b[lane]));
+        for lane in 0..LANES {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
     }
     // If it sees how the lanes are added up, the compiler narrows the loop above to two of them.
     let lanes = std::hint::black_box(lanes);
@@ -64,6 +67,8 @@ pub(super) struct Lifted {
     /// The table of each feature's warp, and of each signal's effect.
     pub warps: Vec<f32>,
     pub effects: Vec<f32>,
+    pub warp_segments: Segments,
+    pub effect_segments: Segments,
 }
 
 /// The length of a lifted term.
@@ -140,6 +145,8 @@ impl Lifted {
             .effects()
             .zip(runs_mut(&mut self.effects, effect_rows));
         tables.for_each(|((signal, own), table)| signal.tabulate(own, outputs, table));
+        self.warp_segments.take(&self.warps, 1);
+        self.effect_segments.take(&self.effects, outputs);
     }
 }
 
@@ -168,8 +175,9 @@ pub(super) struct Sums {
     pub loss: f64,
     /// The gradient in the lifted terms and tables.
     pub terms: Vec<f32>,
-    pub warps: Vec<f32>,
-    pub effects: Vec<f32>,
+    pub warps: Segments,
+    pub effects: Segments,
+    tables: Vec<f32>,
     /// The gradient in the other blocks. That of the scales is in w, and leaves out the terms' part.
     pub gradient: Parameters,
 }
@@ -179,14 +187,11 @@ impl Sums {
     pub fn reset(&mut self, draft: &Draft) {
         self.loss = 0.0;
         let (warps, effects) = table_sizes(draft);
-        let sizes = [width(draft) * draft.terms(), warps.sum(), effects.sum()];
-        for (sums, size) in [&mut self.terms, &mut self.warps, &mut self.effects]
-            .into_iter()
-            .zip(sizes)
-        {
-            sums.clear();
-            sums.resize(size, 0.0);
-        }
+        self.terms.clear();
+        self.terms.resize(width(draft) * draft.terms(), 0.0);
+        self.warps.reset(warps.sum(), 1);
+        self.effects
+            .reset(effects.sum::<usize>() / draft.outputs(), draft.outputs());
         self.gradient.zero_like(&draft.parameters);
     }
 
@@ -195,8 +200,8 @@ impl Sums {
         let (ours, theirs) = (&mut self.gradient.values, &other.gradient.values);
         for (sums, others) in [
             (&mut self.terms, &other.terms),
-            (&mut self.warps, &other.warps),
-            (&mut self.effects, &other.effects),
+            (&mut self.warps.values, &other.warps.values),
+            (&mut self.effects.values, &other.effects.values),
             (ours, theirs),
         ] {
             sums.iter_mut().zip(others).for_each(|(a, b)| *a += b);
@@ -288,6 +293,7 @@ impl Sums {
         }
     }
 
+    #[inline(always)]
     fn pull_tables(&mut self, draft: &Draft) {
         let (layout, outputs) = (&draft.layout, draft.outputs());
         let (warp_rows, effect_rows) = table_sizes(draft);
@@ -295,15 +301,17 @@ impl Sums {
         let warps = layout
             .warps()
             .zip(runs_mut(warps, layout.warps().map(|warp| warp.1)));
-        for (((signal, _), own), table) in warps.zip(runs_mut(&mut self.warps, warp_rows)) {
+        self.warps.pull_back(&mut self.tables);
+        for (((signal, _), own), table) in warps.zip(runs_mut(&mut self.tables, warp_rows)) {
             signal.pull_back(table, 1, own);
         }
+        self.effects.pull_back(&mut self.tables);
         let effects = runs_mut(effects, draft.effects().map(|effect| effect.1.len()));
         for ((signal, own), table) in layout
             .signals
             .iter()
             .zip(effects)
-            .zip(runs_mut(&mut self.effects, effect_rows))
+            .zip(runs_mut(&mut self.tables, effect_rows))
         {
             signal.pull_back(table, outputs, own);
         }

@@ -6,17 +6,23 @@ use banach_kernels::simd::vectorised;
 use faer::{Accum, MatRef};
 
 use super::draft::Draft;
-use super::layout::{Layout, TermShape, runs, runs_mut};
+use super::layout::{Layout, TermShape};
 use super::lifted::{Lifted, Sums, matrix, product};
 use super::parameters::Block;
+use super::segments::{Place, WIDE};
+use super::signal::Signal;
 use crate::validation::Samples;
 
 #[derive(Default)]
 pub(super) struct Lookups {
     len: usize,
     is_encoded: bool,
-    /// For each signal and row: the table's row, and the share of the way to the next.
-    places: Vec<(u32, f32)>,
+    /// The located rows, and their places in the tables, one row after another.
+    positions: Vec<f64>,
+    places: Vec<Place>,
+    /// The column that each effect and each warp reads, and where its segments start.
+    effects: Vec<(usize, usize)>,
+    warps: Vec<(usize, usize)>,
     /// The warped features u, if a projection follows.
     features: Vec<f32>,
     points: Vec<f32>,
@@ -25,44 +31,40 @@ pub(super) struct Lookups {
     scratch: Vec<f32>,
 }
 
-/// Adds each place's values in a table to a run of `width` sums.
-#[inline(always)]
-fn gather(table: &[f32], places: &[(u32, f32)], width: usize, sums: &mut [f32]) {
-    for (&(row, share), sums) in places.iter().zip(sums.chunks_exact_mut(width)) {
-        let (here, next) = table[row as usize * width..][..2 * width].split_at(width);
-        for ((sum, here), next) in sums.iter_mut().zip(here).zip(next) {
-            *sum += here + share * (next - here);
-        }
-    }
-}
-
-/// The adjoint of [`gather`].
-#[inline(always)]
-fn scatter(table: &mut [f32], places: &[(u32, f32)], width: usize, slopes: &[f32]) {
-    for (&(row, share), slopes) in places.iter().zip(slopes.chunks_exact(width)) {
-        let (here, next) = table[row as usize * width..][..2 * width].split_at_mut(width);
-        for ((slope, here), next) in slopes.iter().zip(here).zip(next) {
-            *here += slope - share * slope;
-            *next += share * slope;
-        }
-    }
-}
-
 impl Lookups {
     /// Takes these located rows.
     pub fn load(&mut self, layout: &Layout, samples: &Samples<'_>, rows: &[usize]) {
         let (values, columns) = (samples.rows().values(), samples.rows().features());
         (self.len, self.is_encoded) = (rows.len(), false);
-        self.places.clear();
-        for signal in &layout.signals {
-            // The last row is the whole way from the one before it, so that a next row always exists.
-            let last = signal.rows() as i32 - 2;
-            self.places.extend(rows.iter().map(|row| {
-                let position = values[row * columns + signal.column] as f32;
-                let row = (position as i32).min(last);
-                (row as u32, position - row as f32)
-            }));
-        }
+        self.positions.clear();
+        rows.iter()
+            .for_each(|row| self.positions.extend(&values[row * columns..][..columns]));
+        self.places.resize(self.positions.len(), Place::default());
+        let each = self.places.iter_mut().zip(&self.positions);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (place, &position) in each {
+                    *place = Place::new(position)
+                }
+            },
+        );
+        let starts = |next: &mut usize, signal: &Signal| {
+            Some((
+                signal.column,
+                std::mem::replace(next, *next + signal.rows()),
+            ))
+        };
+        self.effects.clear();
+        self.effects.extend(layout.signals.iter().scan(0, starts));
+        self.warps.clear();
+        self.warps.extend(
+            layout
+                .features
+                .iter()
+                .map(|&index| &layout.signals[index])
+                .scan(0, starts),
+        );
     }
 
     /// The lifted points, rows × (2 coordinates + 1). They are made once for the rows that are loaded.
@@ -76,17 +78,22 @@ impl Lookups {
     /// Warps and projects the rows.
     fn encode(&mut self, draft: &Draft, lifted: &Lifted) {
         let (layout, len) = (&draft.layout, self.len);
-        let tables = runs(&lifted.warps, layout.warps().map(|warp| warp.0.rows()));
         let projects = matches!(layout.shape, TermShape::Projection(_));
         let out = if projects {
             &mut self.features
         } else {
             &mut self.points
         };
-        out.clear();
         out.resize(len * layout.features.len(), 0.0);
-        for ((&signal, table), out) in layout.features.iter().zip(tables).zip(out.chunks_mut(len)) {
-            gather(table, &self.places[signal * len..][..len], 1, out);
+        for segments in lifted.warp_segments.planes::<1>() {
+            for (&(column, start), out) in self.warps.iter().zip(out.chunks_mut(len)) {
+                for (out, places) in out
+                    .iter_mut()
+                    .zip(self.places.chunks_exact(self.places.len() / len))
+                {
+                    [*out] = places[column].read(segments, start);
+                }
+            }
         }
         let size = len * layout.coordinates();
         self.points.resize(2 * size + len, 1.0);
@@ -115,57 +122,72 @@ impl Lookups {
         );
     }
 
+    /// The places of each row.
+    #[inline(always)]
+    fn rows(&self) -> std::slice::ChunksExact<'_, Place> {
+        self.places
+            .chunks_exact((self.places.len() / self.len.max(1)).max(1))
+    }
+
     /// Adds the additive part to the scores, rows × outputs.
-    pub fn add_effects(&mut self, draft: &Draft, lifted: &Lifted, scores: &mut [f32]) {
-        let (signals, width, len) = (&draft.layout.signals, draft.outputs(), self.len);
-        let tables = runs(
-            &lifted.effects,
-            signals.iter().map(|signal| signal.rows() * width),
-        );
-        let each = tables.zip(self.places.chunks(len.max(1)));
-        if width == 1 || signals.is_empty() {
-            return each.for_each(|(table, places)| gather(table, places, 1, scores));
-        }
-        self.scratch.clear();
-        self.scratch.resize(scores.len(), 0.0);
+    pub fn add_effects(&self, lifted: &Lifted, scores: &mut [f32]) {
         vectorised(
             #[inline(always)]
-            || {
-                for (table, places) in each {
-                    gather(table, places, width, &mut self.scratch)
-                }
+            || match scores.len() == self.len {
+                true => self.gather::<1>(lifted, scores),
+                false => self.gather::<WIDE>(lifted, scores),
             },
         );
-        for (output, scores) in scores.chunks_mut(len).enumerate() {
-            let effects = self.scratch[output..].iter().step_by(width);
-            scores
-                .iter_mut()
-                .zip(effects)
-                .for_each(|(score, effect)| *score += effect);
+    }
+
+    #[inline(always)]
+    fn gather<const N: usize>(&self, lifted: &Lifted, scores: &mut [f32]) {
+        let planes = lifted.effect_segments.planes::<N>();
+        for (segments, scores) in planes.zip(scores.chunks_mut((N * self.len).max(1))) {
+            for (row, places) in self.rows().enumerate() {
+                let mut sum = [0.0; N];
+                for &(column, start) in &self.effects {
+                    let value = places[column].read(segments, start);
+                    (0..N).for_each(|lane| sum[lane] += value[lane]);
+                }
+                for (lane, sum) in sum.iter().enumerate() {
+                    if let Some(score) = scores.get_mut(lane * self.len + row) {
+                        *score += sum;
+                    }
+                }
+            }
         }
     }
 
     /// Adds the gradient in the additive part's tables, from the `slopes` in the scores.
-    pub fn pull_effects(&mut self, draft: &Draft, slopes: &[f32], sums: &mut Sums) {
-        let (signals, width, len) = (&draft.layout.signals, draft.outputs(), self.len);
-        let tables = runs_mut(
-            &mut sums.effects,
-            signals.iter().map(|signal| signal.rows() * width),
-        );
-        let each = tables.zip(self.places.chunks(len.max(1)));
-        if width == 1 || signals.is_empty() {
-            return each.for_each(|(table, places)| scatter(table, places, 1, slopes));
-        }
-        self.scratch.clear();
-        (0..len).for_each(|row| self.scratch.extend(slopes[row..].iter().step_by(len)));
+    pub fn pull_effects(&self, slopes: &[f32], sums: &mut Sums) {
         vectorised(
             #[inline(always)]
-            || {
-                for (table, places) in each {
-                    scatter(table, places, width, &self.scratch)
-                }
+            || match slopes.len() == self.len {
+                true => self.scatter::<1>(slopes, sums),
+                false => self.scatter::<WIDE>(slopes, sums),
             },
         );
+    }
+
+    /// It goes along each row, since down a column each store would wait for the last to that place.
+    #[inline(always)]
+    fn scatter<const N: usize>(&self, slopes: &[f32], sums: &mut Sums) {
+        for (segments, slopes) in sums
+            .effects
+            .planes_mut::<N>()
+            .zip(slopes.chunks((N * self.len).max(1)))
+        {
+            for (row, places) in self.rows().enumerate() {
+                let mut slope = [0.0; N];
+                (0..N).for_each(|lane| {
+                    slope[lane] = slopes.get(lane * self.len + row).copied().unwrap_or(0.0)
+                });
+                for &(column, start) in &self.effects {
+                    places[column].add(segments, start, slope);
+                }
+            }
+        }
     }
 
     /// Finds the slopes in the points, from those in the kernels' `arguments` (rows × terms).
@@ -220,14 +242,14 @@ impl Lookups {
             );
             std::mem::swap(&mut self.scratch, &mut self.slopes);
         }
-        let tables = runs_mut(&mut sums.warps, layout.warps().map(|warp| warp.0.rows()));
-        for ((&signal, table), slopes) in layout
-            .features
-            .iter()
-            .zip(tables)
-            .zip(self.slopes.chunks(len))
-        {
-            scatter(table, &self.places[signal * len..][..len], 1, slopes);
+        for segments in sums.warps.planes_mut::<1>() {
+            for (row, places) in self.rows().enumerate() {
+                for (&(column, start), slopes) in
+                    self.warps.iter().zip(self.slopes.chunks_exact(len))
+                {
+                    places[column].add(segments, start, [slopes[row]]);
+                }
+            }
         }
     }
 

@@ -11,6 +11,9 @@ mod distil;
 mod draft;
 mod features;
 mod frank_wolfe;
+#[cfg(test)]
+mod gradient_tests;
+mod judge;
 mod k_means;
 mod knots;
 mod layout;
@@ -27,9 +30,11 @@ mod points;
 mod relay;
 mod resize;
 mod search;
+mod segments;
 mod shapes;
 mod signal;
 mod stages;
+mod subspace;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -40,6 +45,7 @@ mod workload;
 use banach_optim::Observer;
 
 pub use draft::Draft;
+pub use layout::units;
 pub use leg::Leg;
 pub use objective::Objective;
 pub use plain::Rival;

@@ -141,6 +141,7 @@ impl Objective {
                 Prior::Sparse(PROJECTION_PENALTY * self.strength * self.threshold),
                 0.04,
             ),
+            Block::Scales if draft.layout.subspace.is_some() => (Prior::Fixed, 0.0),
             Block::Scales if plain => (logarithm(1.0, 0.0), 0.02),
             Block::Scales if matches!(shape, TermShape::Projection(_)) => (Prior::Fixed, 0.0),
             Block::Scales => (logarithm(0.3, 3.0), 0.04),
@@ -179,6 +180,10 @@ impl Objective {
                         let moves = |row: usize| signal.is_number() || signal.is_common(row);
                         rates.push(1, (0..count).map(|row| rate * f32::from(moves(row))));
                     }
+                }
+                // Single values vectorise, and short groups do not.
+                Block::Effects => {
+                    rates.push(1, std::iter::repeat_n(rate / (length as f32).sqrt(), size))
                 }
                 Block::Axes => rates.push(
                     1,

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Draft;
+use super::judge::Judge;
 use super::lifted::{Lifted, Sums};
 use super::parameters::Parameters;
 use super::tile::{TILE, Tile};
@@ -45,7 +46,13 @@ pub fn gradient(
     perturbation: f32,
 ) -> Gradient {
     sum(draft, (samples, rows), |tile, lifted, _, sums| {
-        tile.learn((draft, lifted), samples, loss, perturbation, sums);
+        tile.learn(
+            (draft, lifted),
+            samples,
+            Judge::Loss(loss),
+            perturbation,
+            sums,
+        );
     })
 }
 

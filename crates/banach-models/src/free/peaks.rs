@@ -8,8 +8,10 @@ use crate::error::Result;
 
 /// The first step, as a share of the width. It grows after a rise and shrinks after a fall.
 const FIRST_STEP: f32 = 0.3;
+/// The ascent ends once a round raises the heights by less than this share.
+const SLIGHT: f32 = 0.003;
 
-/// Moves each probe uphill for this many steps, and returns the |η| that each has reached.
+/// Moves each probe uphill for at most this many steps, and returns the |η| that each has reached.
 /// `gradient` gives the [`dual_gradient`](super::passes::dual_gradient) of probes, or `None` to stop.
 pub fn climb(
     probes: &mut Draft,
@@ -23,6 +25,7 @@ pub fn climb(
         let Some(Gradient { slopes: all, .. }) = gradient(&trial)? else {
             break;
         };
+        let before: f32 = heights.iter().sum();
         for (probe, direction) in directions.chunks_mut(features.max(1)).enumerate() {
             let (slopes, eta) = (
                 all.group(Block::Centres, probe),
@@ -65,6 +68,10 @@ pub fn climb(
             {
                 *out = z + steps[probe] * direction;
             }
+        }
+        // The second round stands where the first did, and a third that falls only overshot.
+        if round > 2 && heights.iter().sum::<f32>() < (1.0 + SLIGHT) * before {
+            break;
         }
     }
     let unit = probes.frame.loss / probes.frame.spread;

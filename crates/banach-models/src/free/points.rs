@@ -18,6 +18,8 @@ pub(super) struct Points {
     stride: usize,
     /// The metric, padded likewise with zeros.
     metric: Vec<f32>,
+    /// Each row's squared distance from the subspace that the centres lie in, if they do.
+    beyond: Vec<f32>,
     /// The (row in the tile, feature, value) of sparse lifted rows, in place of `points`.
     entries: Vec<(u32, u32, f32)>,
     scratch: Vec<f32>,
@@ -26,9 +28,10 @@ pub(super) struct Points {
 impl Points {
     /// Takes these rows of the samples.
     pub fn load(&mut self, frame: &Frame, samples: &Samples<'_>, rows: &[usize]) {
-        let features = samples.rows().features();
+        let features = frame.origin.len();
         let factor = frame.length.recip();
         self.len = rows.len();
+        fetch(samples, rows);
         if frame.sparse {
             self.entries.clear();
             for (slot, &row) in rows.iter().enumerate() {
@@ -38,6 +41,13 @@ impl Points {
                 });
             }
             return;
+        }
+        self.beyond.resize(rows.len(), 0.0);
+        if samples.rows().features() > features {
+            let distance = |row: usize| samples.rows().values()[row * (features + 1) + features];
+            for (out, &row) in self.beyond.iter_mut().zip(rows) {
+                *out = (distance(row) * factor).powi(2) as f32;
+            }
         }
         self.stride = (features + 2).next_multiple_of(LANES);
         self.points.resize(rows.len() * self.stride, 1.0);
@@ -87,8 +97,10 @@ impl Points {
             vectorised(
                 #[inline(always)]
                 || {
-                    for point in self.points.chunks_exact_mut(self.stride) {
-                        point[features] = sum_pairs(point, &self.metric, |x, w| w * x * x);
+                    for (point, beyond) in
+                        self.points.chunks_exact_mut(self.stride).zip(&self.beyond)
+                    {
+                        point[features] = beyond + sum_pairs(point, &self.metric, |x, w| w * x * x);
                     }
                 },
             );
@@ -192,4 +204,23 @@ impl Points {
             },
         );
     }
+}
+
+/// Reads a value from each cache line of these rows' starts. In a loop this short many misses are
+/// under way at once, where the work on scattered rows would wait for each in turn.
+fn fetch(samples: &Samples<'_>, rows: &[usize]) {
+    const LINE: usize = 8;
+    /// The processor's own prefetcher takes over after this many values.
+    const START: usize = 4 * LINE;
+    let (values, features) = (samples.rows().values(), samples.rows().features());
+    let mut bits = 0;
+    if !samples.rows().is_sparse() {
+        let last = features.min(START) - 1;
+        for offset in (0..last).step_by(LINE).chain([last]) {
+            let value = |&row: &usize| values[row * features + offset].to_bits();
+            bits = rows.iter().map(value).fold(bits, |a, b| a ^ b);
+        }
+    }
+    let target = |&row: &usize| samples.targets()[row * samples.outputs()].to_bits();
+    std::hint::black_box(rows.iter().map(target).fold(bits, |a, b| a ^ b));
 }

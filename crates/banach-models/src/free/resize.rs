@@ -13,11 +13,6 @@ use crate::local::selection::Sketch;
 
 /// The first terms' width, as a share of the features' spread.
 const FIRST_WIDTH: f32 = 0.8;
-/// The shares of the first terms, and of later ones, that start on a few axes drawn at random.
-const FIRST_ON_FEW_AXES: f32 = 0.8;
-const LATER_ON_FEW_AXES: f32 = 0.3;
-/// The logarithm of their precision on the other axes.
-const OTHER_AXES: f32 = -2.0;
 
 impl Trainer<'_> {
     pub(super) fn sketch(
@@ -59,8 +54,16 @@ impl Trainer<'_> {
                 .iter_mut();
             own.zip(axes).for_each(|(own, like)| *own = like.max(-6.0));
         }
-        if !draft.layout.is_plain() {
-            (0..rows.len()).for_each(|term| vary(&mut candidates, term, draft.terms() == 0, rng));
+        if !draft.layout.is_plain() && draft.terms() == 0 {
+            let spread: f32 = draft.parameters[Block::Scales]
+                .iter()
+                .map(|scale| scale.exp())
+                .sum();
+            let width = f64::from(FIRST_WIDTH * spread.sqrt());
+            candidates
+                .kernels
+                .iter_mut()
+                .for_each(|kernel| kernel.width = width);
         }
         candidates
     }
@@ -83,12 +86,7 @@ impl Trainer<'_> {
         }
         let pool = 2 * wanted + 32;
         let sketch = self.sketch(&draft, rows, held + pool, rng)?;
-        let mut candidates = self.candidates(&draft, &sketch.troubled_rows(pool, rng), rng);
-        if self.plan.kernels.are_chosen() {
-            // What a model has yet to fit is mostly finer than what it has fitted.
-            let precisions = candidates.parameters[Block::Precisions].iter_mut();
-            precisions.for_each(|logarithm| *logarithm += 2.0 * rng.f32() - 0.5);
-        }
+        let candidates = self.candidates(&draft, &sketch.troubled_rows(pool, rng), rng);
         let all = draft.joined(&candidates);
         let columns = passes::columns(&all, &self.samples, &sketch.rows);
         Ok(all.select((0..held).chain(sketch.additions(columns.as_ref(), held, wanted, 0.0))))
@@ -118,39 +116,5 @@ impl Trainer<'_> {
         let kept = sketch.survivors(columns.as_ref(), (&mut weights, &mut bias), terms);
         draft.set_weights(weights.as_ref(), &bias);
         Ok(draft.select(kept))
-    }
-}
-
-/// Gives one of the `first` terms its width, and any term by chance a few axes of its own.
-fn vary(draft: &mut Draft, term: usize, first: bool, rng: &mut Rng) {
-    let scales = Vec::from_iter(
-        draft.parameters[Block::Scales]
-            .iter()
-            .map(|scale| scale.exp()),
-    );
-    if first {
-        draft.kernels[term].width = f64::from(scales.iter().sum::<f32>().sqrt() * FIRST_WIDTH);
-    }
-    let precision = draft.precision(term).ln();
-    let axes = draft.parameters.group_mut(Block::Axes, term);
-    if !axes.is_empty()
-        && rng.f32()
-            < if first {
-                FIRST_ON_FEW_AXES
-            } else {
-                LATER_ON_FEW_AXES
-            }
-    {
-        axes.fill(OTHER_AXES);
-        let total: f32 = scales.iter().map(|scale| scale.sqrt()).sum();
-        for _ in 0..rng.usize(2..=4) {
-            let mut left = rng.f32() * total;
-            let axis = scales.iter().position(|scale| {
-                left -= scale.sqrt();
-                left <= 0.0
-            });
-            let axis = axis.unwrap_or(0);
-            axes[axis] = -precision - scales[axis].ln();
-        }
     }
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::distil::{Distillation, Teacher};
 use super::draft::Draft;
+use super::features::trimmed;
 use super::objective::{Noise, Regularisation};
 use super::trainer::{Choice, Trainer};
 use super::{k_means, passes, trends};
@@ -24,11 +25,8 @@ const PERTURBATION: f32 = 0.05;
 const FIRST_EFFORT: f64 = 0.25;
 const SIZE_EFFORT: f64 = 0.6;
 pub(super) const LAST_EFFORT: f64 = 2.0;
-/// The standard errors by which a trial may trail and still win, if it has under this share of the terms.
-const PARSIMONY: f64 = 0.5;
-const SMALLER: f64 = 0.85;
-/// In a larger model no one term matters enough for an exchange to pay.
-const MOST_EXCHANGED: usize = 128;
+/// The regularisation goes on changing while each step gains this share of the risk.
+const LEVEL_GAIN: f64 = 0.02;
 
 /// A model for each fold, with their out-of-fold scores.
 #[derive(Clone)]
@@ -47,6 +45,13 @@ pub(super) struct Trial {
 pub(super) struct Trials {
     pub best: Trial,
     beaten: Vec<Trial>,
+}
+
+impl Trial {
+    /// The terms that do something, in the mean over the folds.
+    pub fn active(&self) -> usize {
+        self.drafts.iter().flat_map(Draft::active).count() / self.drafts.len()
+    }
 }
 
 impl From<Trial> for Trials {
@@ -116,12 +121,11 @@ impl<'a> Search<'a> {
                 .into(),
             None => self.initialise(terms)?,
         };
-        self.compete(&mut trials, |best| {
+        self.compete(&mut trials, 0.0, |best| {
             self.descend("descending further", best, 1.0)
         })?;
         self.try_adversarial_rows(&mut trials)?;
-        self.search_regularisation(&mut trials)?;
-        self.exchange_terms(&mut trials)?;
+        self.search_regularisation(&mut trials, 1.0, 0.0)?;
         Ok(trials)
     }
 
@@ -203,13 +207,13 @@ impl<'a> Search<'a> {
         };
         let mut trials = at(STARTING_WIDTHS[0])?.into();
         if trainer.plan.kernels.are_chosen() {
-            self.compete(&mut trials, |_| at(STARTING_WIDTHS[1]))?;
+            self.compete(&mut trials, 0.0, |_| at(STARTING_WIDTHS[1]))?;
         }
         Ok(trials)
     }
 
     /// Turns the perturbation of rows on, or off if it is on.
-    pub fn try_adversarial_rows(&self, trials: &mut Trials) -> Result<()> {
+    fn try_adversarial_rows(&self, trials: &mut Trials) -> Result<()> {
         // A given λ asks for its own objective, which perturbed rows would change.
         if self.trainer.plan.lambda == Lambda::Chosen && !self.trainer.empty.frame.sparse {
             let mut next = trials.best.clone();
@@ -219,44 +223,39 @@ impl<'a> Search<'a> {
             } else {
                 PERTURBATION * next.spacing
             };
-            self.compete(trials, |_| self.descend("adversarial rows", &next, 1.0))?;
+            self.compete(trials, 0.0, |_| {
+                self.descend("adversarial rows", &next, 1.0)
+            })?;
         }
         Ok(())
     }
 
-    /// Raises λ and the priors while that helps, or else lowers them.
-    pub fn search_regularisation(&self, trials: &mut Trials) -> Result<()> {
-        let first = trials.best.regularisation.level;
+    /// Raises λ and the priors while that helps, or else lowers them. The first rise may trail by
+    /// `caution` standard errors.
+    pub fn search_regularisation(
+        &self,
+        trials: &mut Trials,
+        effort: f64,
+        caution: f64,
+    ) -> Result<()> {
+        let (plan, first) = (self.trainer.plan, trials.best.regularisation.level);
         // Classes are noise to a squared loss, so less regularisation helps regression alone.
-        let may_fall = self.trainer.samples.classes().is_none()
-            || first > 0
-            || self.trainer.plan.inputs.is_some();
+        let may_fall =
+            self.trainer.samples.classes().is_none() || first > 0 || plan.learns_stages();
         for step in [1, -1] {
-            let mut improving = trials.best.regularisation.level == first && (step > 0 || may_fall);
-            while improving && self.trainer.plan.fixed_lambda().is_none() {
+            let mut goes_on = trials.best.regularisation.level == first && (step > 0 || may_fall);
+            while goes_on && plan.fixed_lambda().is_none() {
                 let mut next = trials.best.clone();
                 next.regularisation.level += step;
                 let level = next.regularisation.level;
-                improving = LEVELS.contains(&level)
-                    && self.compete(trials, |_| {
-                        self.descend(&format!("regularisation {level}"), &next, 1.0)
+                if LEVELS.contains(&level) {
+                    let margin = if level == first + 1 { caution } else { 0.0 };
+                    self.compete(trials, margin, |_| {
+                        self.descend(&format!("regularisation {level}"), &next, effort)
                     })?;
+                }
+                goes_on = trials.best.risk < (1.0 - LEVEL_GAIN) * next.risk;
             }
-        }
-        Ok(())
-    }
-
-    /// Replaces the weakest quarter of the terms.
-    fn exchange_terms(&self, trials: &mut Trials) -> Result<()> {
-        let (trainer, terms) = (self.trainer, trials.best.terms);
-        let exchange = |draft: &Draft, rows: &[usize], rng: &mut Rng| {
-            let fewer = trainer.shrink(draft, rows, terms - terms.div_ceil(4), rng)?;
-            trainer.resize(&fewer, rows, terms, rng)
-        };
-        if terms <= MOST_EXCHANGED {
-            self.compete(trials, |best| {
-                self.attempt("exchanging terms", best, 1.0, exchange)
-            })?;
         }
         Ok(())
     }
@@ -279,7 +278,7 @@ impl<'a> Search<'a> {
             stop = trainer.round("training on all rows", trial.terms, || -> Result<_> {
                 draft = match start.layout.is_plain() {
                     true => trainer.resize(start, &trainer.rows, trial.terms, rng)?,
-                    false => super::features::without_faint_axes(&start.select(start.active())),
+                    false => trimmed(start),
                 };
                 let distilled = Distillation::new(trainer, &self.teachers(trials), rng)?;
                 let rows = distilled.as_ref().map_or(
@@ -304,10 +303,7 @@ impl<'a> Search<'a> {
         if let Some(size) = &trainer.plan.size {
             // The trial itself was within the limit, unless only a constant is.
             let constant = Draft::new(start.frame.clone(), start.layout.clone());
-            for smaller in [
-                super::features::without_faint_axes(&start.select(start.active())),
-                constant,
-            ] {
+            for smaller in [trimmed(start), constant] {
                 if trainer.bytes_of(&draft, trial.regularisation, &trends)? > size.bytes {
                     (draft, trends) = (smaller, Vec::new());
                 }
@@ -379,7 +375,7 @@ impl<'a> Search<'a> {
             Ok((draft, scores))
         };
         let each = folds.par_iter().zip(&from.drafts).enumerate().map(train);
-        let (drafts, scores): (_, Vec<_>) =
+        let (drafts, scores): (Vec<_>, Vec<_>) =
             trainer.round(step, from.terms, || each.collect::<Result<_>>())?;
         let mut scores = self.validation.pool(scores);
         let regularisation = Regularisation {
@@ -420,29 +416,24 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Enters a rival made from the best trial, and says whether it took over with a lower risk.
+    /// Enters a rival made from the best trial, which takes over unless it trails by `margin`
+    /// standard errors.
     fn compete(
         &self,
         trials: &mut Trials,
+        margin: f64,
         rival: impl FnOnce(&Trial) -> Result<Trial>,
-    ) -> Result<bool> {
-        if self.trainer.stop().is_some() {
-            return Ok(false);
+    ) -> Result<()> {
+        if self.trainer.stop().is_none() {
+            let (mut rival, best) = (rival(&trials.best)?, &mut trials.best);
+            let doubt = self
+                .validation
+                .standard_error(rival.scores.as_ref(), best.scores.as_ref());
+            if rival.risk < best.risk + (margin * doubt).max(0.0) {
+                std::mem::swap(best, &mut rival);
+            }
+            trials.beaten.push(rival);
         }
-        let (best, mut rival) = (&trials.best, rival(&trials.best)?);
-        // Chance favours whichever fits the noise, so a much smaller model has the benefit of the doubt.
-        let active = |trial: &Trial| trial.drafts.iter().flat_map(Draft::active).count() as f64;
-        let smaller = |a, b| f64::from(active(a) < SMALLER * active(b));
-        let doubt = self
-            .validation
-            .standard_error(rival.scores.as_ref(), best.scores.as_ref());
-        let wins = rival.risk
-            < best.risk + PARSIMONY * (smaller(&rival, best) - smaller(best, &rival)) * doubt;
-        let improves = wins && rival.risk < best.risk;
-        if wins {
-            std::mem::swap(&mut trials.best, &mut rival);
-        }
-        trials.beaten.push(rival);
-        Ok(improves)
+        Ok(())
     }
 }

@@ -16,14 +16,12 @@ const FIRST_TERMS: f64 = 0.15;
 const MOST_TERMS: f64 = 3.0;
 /// The most coordinates of a projection.
 const RANK: usize = 12;
-/// A shape stays in the race while its risk is within this share of the least.
-const CLOSE: f64 = 0.08;
-/// A doubling of the terms that gains less than this share of the risk is not kept.
+/// Longer training overfits more, so stronger regularisation may trail by this many standard errors.
+const CAUTION: f64 = 1.0;
+/// A round of growth that gains less than this share of the risk is not kept.
 const SLIGHT: f64 = 0.005;
-/// Growth ends after this many such doublings, or one that loses.
-const PATIENCE: usize = 2;
-/// The effort of the additive part, which is cheap.
-const ADDITIVE_EFFORT: f64 = 1.0;
+/// After one that gains this share, the terms are too few to overfit, and regularisation is eased.
+const HUNGRY: f64 = 0.05;
 /// The effort of a trial that has only to be compared.
 pub const SHORT_EFFORT: f64 = 0.6;
 
@@ -36,7 +34,7 @@ impl Search<'_> {
             trials.best = first;
             self.drop_idle_features(&mut trials)?;
             trials.best = self.confine(trials.best)?;
-            self.search_regularisation(&mut trials)?;
+            self.search_regularisation(&mut trials, SHORT_EFFORT, CAUTION)?;
             trials.best = self.confine(trials.best)?;
             self.grow(&mut trials)?;
         } else {
@@ -67,13 +65,13 @@ impl Search<'_> {
             scores: Mat::new(),
             risk: f64::INFINITY,
         };
-        for effort in [0.5, 1.0] {
-            trial = self.descend("the additive part", &trial, effort * ADDITIVE_EFFORT)?;
+        for effort in [0.5 * SHORT_EFFORT, SHORT_EFFORT] {
+            trial = self.descend("the additive part", &trial, effort)?;
         }
         Ok(trial)
     }
 
-    /// Gives each shape a few terms, doubles those of the two best, and returns the better of them.
+    /// Gives each shape a few terms, and returns the best.
     fn race_shapes(&self, additive: &Trial) -> Result<Option<Trial>> {
         let trainer = self.trainer;
         let objective = trainer.objective(&additive.drafts[0], additive.regularisation);
@@ -120,24 +118,6 @@ impl Search<'_> {
                 )
             };
             entrants.push(self.attempt(&format!("{shape:?}"), &start, SHORT_EFFORT, begin)?);
-        }
-        entrants.sort_by(|a, b| a.risk.total_cmp(&b.risk));
-        let behind = 1.0 + CLOSE;
-        let more = (2 * terms).min(trainer.affordable_terms());
-        let least = entrants[0].risk;
-        entrants.retain(|trial| trial.risk <= behind * least);
-        if entrants.len() > 1 {
-            for trial in entrants.clone().into_iter().take(2) {
-                let step = format!("{:?}", trial.drafts[0].layout.shape);
-                entrants.push(self.descend(
-                    &step,
-                    &Trial {
-                        terms: more,
-                        ..trial
-                    },
-                    SHORT_EFFORT,
-                )?);
-            }
         }
         Ok(entrants
             .into_iter()
@@ -228,7 +208,7 @@ impl Search<'_> {
         }
     }
 
-    /// Doubles the terms for as long as that helps.
+    /// Adds terms for as long as that helps. One slight gain is forgiven, if most terms are at work.
     fn grow(&self, trials: &mut Trials) -> Result<()> {
         let trainer = self.trainer;
         let useful = MOST_TERMS * (trainer.samples.targets().len() as f64).sqrt();
@@ -236,22 +216,24 @@ impl Search<'_> {
             Budget::Best(_) => trainer.affordable_terms(),
             Budget::Within(_) => trainer.affordable_terms().min(useful as usize).min(1024),
         };
-        let (mut last, mut failures) = (trials.best.clone(), 0);
+        let (mut last, mut has_failed) = (trials.best.clone(), false);
         while (1..most).contains(&last.terms) && trainer.stop().is_none() {
-            let terms = if 3 * last.terms > most {
-                most
-            } else {
-                2 * last.terms
-            };
+            // Where the penalty silences most terms, more of them would only cost time.
+            let wanted = (3 * last.active()).clamp(last.terms, 2 * last.terms);
+            let terms = if 3 * wanted > 2 * most { most } else { wanted };
             last = self.descend("growing", &Trial { terms, ..last }, SHORT_EFFORT)?;
             last = self.confine(last)?;
             let gain = 1.0 - last.risk / trials.best.risk;
             if gain > SLIGHT {
-                (trials.best, failures) = (last.clone(), 0);
-            } else {
-                failures += if gain > 0.0 { 1 } else { 2 };
+                trials.best = last.clone();
+            } else if has_failed || !(gain > 0.0 && 2 * last.active() >= terms) {
+                break;
             }
-            if failures >= PATIENCE || last.terms < terms {
+            has_failed = gain <= SLIGHT;
+            if gain > HUNGRY {
+                last.regularisation.level = last.regularisation.level.min(0);
+            }
+            if last.terms < terms {
                 break;
             }
         }

@@ -11,7 +11,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::knots;
-use crate::model::{Curve, Domain};
+use crate::model::{Curve, Domain, single};
 use crate::plan::Input;
 use crate::validation::Samples;
 
@@ -28,7 +28,8 @@ const COMMON: f32 = 12.0;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Hat {
     knot: usize,
-    between: [usize; 2],
+    low: usize,
+    high: usize,
     share: f32,
 }
 
@@ -139,7 +140,8 @@ impl Signal {
                 let share = ((warp[knot] - warp[low]) / (warp[high] - warp[low])) as f32;
                 signal.hats.push(Hat {
                     knot,
-                    between: [low, high],
+                    low,
+                    high,
                     share,
                 });
                 spans.extend([[low, knot], [knot, high]]);
@@ -243,28 +245,30 @@ impl Signal {
         if !self.is_number() {
             return table.copy_from_slice(coefficients);
         }
+        // A width that is known to be 1 leaves no loops over lanes.
+        if width == 1 {
+            self.tabulate_hats(coefficients, 1, table)
+        } else {
+            self.tabulate_hats(coefficients, width, table)
+        }
+    }
+
+    #[inline(always)]
+    fn tabulate_hats(&self, coefficients: &[f32], width: usize, table: &mut [f32]) {
+        let last = self.rows() - 2;
         for lane in 0..width {
-            let mut coefficients = coefficients[lane..]
-                .iter()
-                .step_by(width)
-                .copied()
-                .chain(std::iter::repeat(0.0));
-            let [trend, gap] = [(); 2].map(|()| coefficients.next().unwrap_or(0.0));
-            let at = |row: usize| row * width + lane;
-            for end in [0, self.rows() - 2] {
-                table[at(end)] = trend * self.trend[end];
-            }
-            table[at(self.rows() - 1)] = gap;
-            for (
-                &Hat {
-                    knot,
-                    between: [low, high],
-                    share,
-                },
-                own,
-            ) in self.hats.iter().zip(coefficients)
-            {
-                table[at(knot)] = own + table[at(low)] + share * (table[at(high)] - table[at(low)]);
+            table[lane] = coefficients[lane] * self.trend[0];
+            table[last * width + lane] = coefficients[lane] * self.trend[last];
+            table[(last + 1) * width + lane] = coefficients[width + lane];
+        }
+        for (index, hat) in self.hats.iter().enumerate() {
+            for lane in 0..width {
+                let (low, high) = (
+                    table[hat.low * width + lane],
+                    table[hat.high * width + lane],
+                );
+                let own = coefficients.get((2 + index) * width + lane).unwrap_or(&0.0);
+                table[hat.knot * width + lane] = own + low + hat.share * (high - low);
             }
         }
     }
@@ -274,37 +278,36 @@ impl Signal {
         if !self.is_number() {
             return coefficients.copy_from_slice(table);
         }
-        for lane in 0..width {
-            let at = |row: usize| row * width + lane;
-            for (
-                index,
-                &Hat {
-                    knot,
-                    between: [low, high],
-                    share,
-                },
-            ) in self.hats.iter().enumerate().rev()
-            {
-                let slope = table[at(knot)];
-                table[at(low)] += (1.0 - share) * slope;
-                table[at(high)] += share * slope;
-                if let Some(own) = coefficients.get_mut(at(2 + index)) {
+        if width == 1 {
+            self.pull_hats(table, 1, coefficients)
+        } else {
+            self.pull_hats(table, width, coefficients)
+        }
+    }
+
+    #[inline(always)]
+    fn pull_hats(&self, table: &mut [f32], width: usize, coefficients: &mut [f32]) {
+        for (index, hat) in self.hats.iter().enumerate().rev() {
+            for lane in 0..width {
+                let slope = table[hat.knot * width + lane];
+                table[hat.low * width + lane] += (1.0 - hat.share) * slope;
+                table[hat.high * width + lane] += hat.share * slope;
+                if let Some(own) = coefficients.get_mut((2 + index) * width + lane) {
                     *own = slope;
                 }
             }
-            let last = self.rows() - 2;
-            coefficients[at(0)] = table[at(0)] * self.trend[0] + table[at(last)] * self.trend[last];
-            coefficients[at(1)] = table[at(last + 1)];
+        }
+        let last = self.rows() - 2;
+        for lane in 0..width {
+            coefficients[lane] =
+                table[lane] * self.trend[0] + table[last * width + lane] * self.trend[last];
+            coefficients[width + lane] = table[(last + 1) * width + lane];
         }
     }
 
     /// The curve of a table, times `factor`, without the knots at which it bends by under `tolerance`.
     pub fn curve(&self, table: &[f32], width: usize, factor: f64, tolerance: f64) -> Curve {
-        let short = |value: f32| {
-            Some(f64::from((factor * f64::from(value)) as f32))
-                .filter(|short| (1e-30..1e30).contains(&short.abs()))
-                .unwrap_or(factor * f64::from(value))
-        };
+        let short = |value: f32| single(factor * f64::from(value));
         let mut values = Vec::from_iter(table.iter().copied().map(short));
         let mean = |lane: usize| {
             short(

@@ -3,20 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use banach_kernels::{Family, Form, Kernel, Rows, kernel_matrix};
-use banach_optim::loss::Logistic;
 use banach_optim::{LossKind, Observer, Status};
 use fastrand::Rng;
 
-use super::Trainer;
-use super::draft::{Draft, Radial};
-use super::features::with_features;
-use super::layout::{Layout, TermShape};
-use super::parameters::Block;
-use super::passes;
 use crate::chunks::tests::fit_chunks;
-use crate::local::Frame;
 use crate::model::Scope;
-use crate::plan::{Input, Plan, Traits};
+use crate::plan::{Plan, Traits};
 use crate::train::{Centres, KernelKind, Samples, Settings, TrainError, Trained, train};
 
 const FEATURES: usize = 4;
@@ -39,7 +31,7 @@ fn bumps(rows: usize, noise: f64) -> Samples<'static> {
 }
 
 /// Classes by the distance from the origin in the first two features.
-fn rings(rows: usize, classes: usize, seed: u64) -> Samples<'static> {
+pub(super) fn rings(rows: usize, classes: usize, seed: u64) -> Samples<'static> {
     let points = cube(rows, seed);
     let ring = |x: &[f64]| ((x[0].hypot(x[1]) / 1.3 * classes as f64) as usize).min(classes - 1);
     let labels = Vec::from_iter(points.values().chunks(FEATURES).map(ring));
@@ -84,110 +76,6 @@ fn check_local(fit: &Trained, samples: &Samples<'_>) {
         (Status::Local, Scope::ChosenCentres)
     );
     assert!(fit.certificate.gap() <= 1e-6 && fit.peak_ratio.is_some_and(f64::is_finite));
-}
-
-#[test]
-fn the_gradient_of_every_block_matches_differences_of_the_double_precision_model() {
-    let dense = rings(150, 3, 3);
-    let labels = Vec::from_iter((0..150).map(|row| dense.label(row)));
-    let wide = crate::table::gather(dense.rows().iter(), 300, true).unwrap();
-    let sparse = Samples::classification(wide, &labels, 3).unwrap();
-    for samples in [dense, sparse] {
-        let samples = samples
-            .with_row_weights(Vec::from_iter((0..150).map(|row| f64::from(row % 3))))
-            .unwrap();
-        let plan = Plan::new(&Settings::default(), Traits::of(&samples)).unwrap();
-        let (empty, mut rng) = (
-            Draft::new(Frame::new(&samples, &plan), Layout::default()),
-            Rng::with_seed(4),
-        );
-        assert_eq!(empty.frame.sparse, samples.rows().is_sparse());
-        let kernels = Family::ALL
-            .iter()
-            .map(|&family| Radial { family, width: 0.9 });
-        let mut draft = empty.at_rows(kernels.zip(samples.rows().iter()));
-        let reach = (draft.coordinates() as f32).sqrt().recip();
-        draft
-            .parameters
-            .values
-            .iter_mut()
-            .for_each(|value| *value += reach * (rng.f32() - 0.5));
-        let rows = (&samples, &Vec::from_iter(0..150)[..]);
-        let gradient = passes::gradient(&draft, rows, &Logistic, 0.0).slopes;
-        let places = |block| (0..gradient[block].len()).map(move |index| (block, index));
-        // Of the sparse rows' 300 features, the first few and the last stand for all.
-        let places = Block::ALL.into_iter().flat_map(places);
-        for (block, index) in places.filter(|(_, index)| !(16..299).contains(&(index % 300))) {
-            let [above, below] = [1e-3, -1e-3].map(|step| {
-                let mut moved = draft.clone();
-                moved.parameters[block][index] += step;
-                let scores = moved.expansion().unwrap().scores(samples.rows()).unwrap();
-                samples
-                    .problem(&Logistic, true)
-                    .unwrap()
-                    .total_loss(scores.as_ref())
-                    / draft.frame.loss
-            });
-            let (expected, found) = ((above - below) / 2e-3, f64::from(gradient[block][index]));
-            assert!(
-                (found - expected).abs() < 1e-3 * (0.1 + expected.abs()),
-                "{block:?} {index}: {found} {expected}"
-            );
-        }
-    }
-}
-
-#[test]
-fn the_gradient_of_every_stage_matches_differences_of_the_loss() {
-    // The third column holds three categories, and the first has gaps.
-    let (numbers, mut rng) = (rings(120, 3, 3), Rng::with_seed(5));
-    let mut rows = numbers.rows().clone();
-    rows.map_values(|column, x| match column {
-        0 if x > 0.8 => f64::NAN,
-        2 => (1.5 * (x + 1.0)).floor(),
-        _ => x,
-    });
-    let coded = numbers.with_rows(rows);
-    let inputs = [
-        Input::Number,
-        Input::Number,
-        Input::Category(3),
-        Input::Number,
-    ];
-    let plan = Plan {
-        inputs: Some(inputs.to_vec()),
-        loss: LossKind::Logistic,
-        ..Plan::new(&Settings::default(), Traits::of(&coded)).unwrap()
-    };
-    let trainer = Trainer::new(&coded, &plan, &()).unwrap();
-    let rows = (&trainer.samples, &trainer.rows[..]);
-    let mut moved_blocks = std::collections::BTreeSet::new();
-    for shape in [TermShape::Scales, TermShape::Axes, TermShape::Projection(2)] {
-        let empty = with_features(&trainer.empty, &[0, 1, 2, 2], shape, &[0.0; 4], &mut rng);
-        let mut draft = trainer.resize(&empty, &trainer.rows, 3, &mut rng).unwrap();
-        draft
-            .parameters
-            .values
-            .iter_mut()
-            .for_each(|value| *value += 0.3 * (rng.f32() - 0.5));
-        let gradient = passes::gradient(&draft, rows, &Logistic, 0.0).slopes;
-        for block in Block::ALL {
-            for index in 0..gradient[block].len() {
-                let [above, below] = [0.01, -0.01].map(|step| {
-                    let mut moved = draft.clone();
-                    moved.parameters[block][index] += step;
-                    passes::gradient(&moved, rows, &Logistic, 0.0).loss
-                });
-                let (expected, found) = ((above - below) / 0.02, f64::from(gradient[block][index]));
-                assert!(
-                    (found - expected).abs() < 0.02 * (1.0 + expected.abs()),
-                    "{shape:?} {block:?} {index}: {found} {expected}"
-                );
-                moved_blocks.extend((found.abs() > 0.1).then(|| format!("{block:?}")));
-            }
-        }
-    }
-    assert_eq!(moved_blocks.len(), Block::ALL.len());
 }
 
 #[test]

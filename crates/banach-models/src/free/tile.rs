@@ -1,10 +1,10 @@
 //! The scores of a few rows and the gradient of their loss, in single precision on one thread.
 
-use banach_kernels::simd::{exp_f32, vectorised};
-use banach_optim::Loss;
+use banach_kernels::simd::vectorised;
 use faer::{Accum, MatRef};
 
 use super::draft::Draft;
+use super::judge::{Judge, Scores, narrow};
 use super::lifted::{Lifted, Sums, matrix, product, sum_pairs};
 use super::lookups::Lookups;
 use super::parameters::Block;
@@ -12,7 +12,7 @@ use super::points::Points;
 use crate::validation::Samples;
 
 /// The most rows in a tile: its kernel values stay in cache up to some hundreds of terms.
-pub(super) const TILE: usize = 128;
+pub(super) const TILE: usize = 192;
 /// Rounding leaves s uncertain by about this much, and a cusp's slope has no bound below it.
 const LEAST_ARGUMENT: f32 = 1e-6;
 
@@ -30,16 +30,6 @@ pub(super) struct Tile {
     /// The scores, rows × outputs, and then the loss's slopes in them.
     scores: Vec<f32>,
     scratch: Vec<f32>,
-    row_scores: Vec<f64>,
-}
-
-/// A slope in single precision. A tiny one becomes 0, since subnormal products are slow.
-fn narrow(slope: f64) -> f32 {
-    if slope.abs() < 1e-12 {
-        0.0
-    } else {
-        slope as f32
-    }
 }
 
 impl Tile {
@@ -111,7 +101,7 @@ impl Tile {
         for &bias in &draft.parameters[Block::Bias] {
             self.scores.extend(std::iter::repeat_n(bias, len));
         }
-        self.lookups.add_effects(draft, lifted, &mut self.scores);
+        self.lookups.add_effects(lifted, &mut self.scores);
         if draft.terms() > 0 {
             let weights = draft.weights();
             product(
@@ -124,73 +114,22 @@ impl Tile {
         matrix(&self.scores, len)
     }
 
-    /// Turns the scores into the weighted loss's slopes, and returns the loss, in the frame's units.
-    fn judge(&mut self, draft: &Draft, samples: &Samples<'_>, loss: &dyn Loss) -> f64 {
-        let (len, outputs, frame) = (self.rows.len(), draft.outputs(), &draft.frame);
-        let (mut total, unit) = (0.0, frame.loss.recip());
-        if samples.row_weights().is_none() && !loss.couples_outputs() {
-            // The loss is then a plain sum, so one call serves a whole output.
-            let [mut targets, mut scores, mut slopes] = [[0.0; TILE]; 3];
-            for (output, own) in self.scores.chunks_mut(len).enumerate() {
-                for (target, row) in targets.iter_mut().zip(&self.rows) {
-                    *target = samples.targets()[row * outputs + output];
-                }
-                let offset = frame.offsets[output];
-                for (score, &own) in scores.iter_mut().zip(&*own) {
-                    *score = offset + frame.spread * f64::from(own);
-                }
-                total += unit * loss.row_value(&targets[..len], &scores[..len], &mut slopes[..len]);
-                for (own, slope) in own.iter_mut().zip(&slopes) {
-                    *own = narrow(unit * frame.spread * slope);
-                }
-            }
-            return total;
+    /// Turns the scores into the loss's slopes, and returns the loss if the judge measures it.
+    fn judge(&mut self, draft: &Draft, samples: &Samples<'_>, judge: Judge<'_>) -> f64 {
+        let mut scores = self.scored(samples);
+        match judge {
+            Judge::Loss(loss) => return scores.judge(&draft.frame, loss),
+            Judge::Softmax => scores.softmax(&draft.frame),
         }
-        self.row_scores.resize(2 * outputs, 0.0);
-        let (scores, slopes) = self.row_scores.split_at_mut(outputs);
-        for (slot, &row) in self.rows.iter().enumerate() {
-            for (output, score) in scores.iter_mut().enumerate() {
-                let own = f64::from(self.scores[output * len + slot]);
-                *score = frame.offsets[output] + frame.spread * own;
-            }
-            let weight = unit * samples.weight(row);
-            let targets = &samples.targets()[row * outputs..][..outputs];
-            total += weight * loss.row_value(targets, scores, slopes);
-            for (output, slope) in slopes.iter().enumerate() {
-                self.scores[output * len + slot] = narrow(weight * frame.spread * slope);
-            }
-        }
-        total
+        0.0
     }
 
-    /// Turns the scores into the direction of the softmax loss's slopes, which a row has even when
-    /// it is safely right: away from its class, and towards its likeliest rivals.
-    fn favour_rivals(&mut self, samples: &Samples<'_>) {
-        let len = self.rows.len();
-        if samples.outputs() == 1 {
-            for (slope, &row) in self.scores.iter_mut().zip(&self.rows) {
-                *slope = -samples.targets()[row] as f32;
-            }
-            return;
+    fn scored<'a>(&'a mut self, samples: &'a Samples<'a>) -> Scores<'a> {
+        Scores {
+            samples,
+            rows: &self.rows,
+            scores: &mut self.scores,
         }
-        let own = |(slot, &row): (usize, &usize)| samples.label(row) * len + slot;
-        let own = Vec::from_iter(self.rows.iter().enumerate().map(own));
-        own.iter().for_each(|&at| self.scores[at] = -1e3);
-        let mut totals = [0.0; TILE];
-        vectorised(
-            #[inline(always)]
-            || {
-                for scores in self.scores.chunks_mut(len) {
-                    for (score, total) in scores.iter_mut().zip(&mut totals) {
-                        *score = exp_f32(score.min(20.0));
-                        *total += *score;
-                    }
-                }
-            },
-        );
-        own.iter()
-            .zip(totals)
-            .for_each(|(&at, total)| self.scores[at] = -total);
     }
 
     /// Takes `factor` times these slopes in the scores, rows × outputs, in place of a loss's.
@@ -207,16 +146,16 @@ impl Tile {
         &mut self,
         (draft, lifted): (&Draft, &Lifted),
         samples: &Samples<'_>,
-        loss: &dyn Loss,
+        judge: Judge<'_>,
         perturbation: f32,
         sums: &mut Sums,
     ) {
         if perturbation > 0.0 && draft.terms() > 0 {
             self.forward(draft, lifted);
             if samples.classes().is_some() {
-                self.favour_rivals(samples);
+                self.scored(samples).favour_rivals();
             } else {
-                self.judge(draft, samples, loss);
+                self.judge(draft, samples, judge);
             }
             self.chain(draft);
             let slopes = matrix(&self.slopes, self.rows.len());
@@ -226,7 +165,7 @@ impl Tile {
             }
         }
         self.forward(draft, lifted);
-        sums.loss += self.judge(draft, samples, loss);
+        sums.loss += self.judge(draft, samples, judge);
         self.backward((draft, lifted), sums);
     }
 
@@ -274,7 +213,7 @@ impl Tile {
         {
             *sum += sum_pairs(slopes, slopes, |slope, _| slope);
         }
-        self.lookups.pull_effects(draft, &self.scores, sums);
+        self.lookups.pull_effects(&self.scores, sums);
         if draft.terms() == 0 {
             return;
         }

@@ -9,16 +9,18 @@ use serde::{Deserialize, Serialize};
 
 use super::descent::descend;
 use super::draft::{Draft, Radial};
+use super::judge::Judge;
 use super::layout::Layout;
 use super::objective::{Objective, Regularisation};
 use super::passes::{self, Gradient};
+use super::subspace::Subspace;
 use super::trends::Trend;
 use super::workload::Workload;
 use super::{lbfgs, peaks};
 use crate::error::{Error, Result};
 use crate::local::weights::{self, Atoms, Solved};
 use crate::local::{Frame, Function, selection, smooth_loss};
-use crate::plan::{Budget, Plan, Trained};
+use crate::plan::{Budget, Lambda, Plan, Trained};
 use crate::validation::{Assessment, Samples};
 
 /// The copies of a model, in single precision, that a search holds at once.
@@ -114,16 +116,26 @@ impl<'a> Trainer<'a> {
         if samples.rows().features() == 0 {
             return Err(Error::Data("the rows have no features".into()));
         }
-        let layout = plan
-            .inputs
-            .as_ref()
-            .map(|inputs| Layout::new(samples, inputs, plan.size.as_ref().map(|size| size.bytes)))
-            .unwrap_or_default();
+        let layout = match &plan.inputs {
+            Some(inputs) => Layout::new(samples, inputs, plan),
+            None => Layout {
+                subspace: may_use_subspace(samples, plan)
+                    .then(|| Subspace::new(samples))
+                    .flatten(),
+                ..Layout::default()
+            },
+        };
         let (given, samples) = (samples, layout.prepare(samples)?);
         let mut frame = Frame::new(&samples, plan);
         if !layout.is_plain() {
             frame.length = 1.0;
         }
+        frame.origin.truncate(
+            layout
+                .subspace
+                .as_deref()
+                .map_or(usize::MAX, Subspace::rank),
+        );
         let radial = |kernel: banach_kernels::Kernel| match kernel.form() {
             Form::Radial { family, width } => Some(Radial { family, width }),
             _ => None,
@@ -276,7 +288,8 @@ impl<'a> Trainer<'a> {
         );
         let work = Workload::new(draft, samples, rows.len(), effort * self.effort);
         let schedule = work.schedule(perturbation, alone, rng.u64(..));
-        descend(draft, (samples, rows), (loss, &objective), &schedule, self);
+        let judge = Judge::new(self.plan, loss);
+        descend(draft, (samples, rows), (judge, &objective), &schedule, self);
         // Full batches would undo what the perturbed rows have taught.
         if perturbation == 0.0 && draft.layout.is_plain() {
             self.polish(draft, (samples, rows, loss), &objective, work.evaluations());
@@ -291,13 +304,20 @@ impl<'a> Trainer<'a> {
         objective: &Objective,
         evaluations: usize,
     ) {
+        if evaluations == 0 {
+            return;
+        }
+        let mut trial = draft.clone();
+        let evaluate = |point: &[f32], out: &mut [f32]| {
+            trial.parameters.values.copy_from_slice(point);
+            let gradient = || passes::gradient(&trial, (samples, rows), loss, 0.0);
+            let Gradient { loss, mut slopes } = self.stop().is_none().then(gradient)?;
+            let priors = objective.add_priors(&trial, &mut slopes);
+            out.copy_from_slice(&slopes.values);
+            Some(loss + priors)
+        };
         // On a thread of the pool, each of the many short passes starts without waking another.
-        rayon::scope(|_| {
-            polish(draft, objective, evaluations, |draft| {
-                let going = self.stop().is_none();
-                going.then(|| passes::gradient(draft, (samples, rows), loss, 0.0))
-            })
-        });
+        rayon::scope(|_| lbfgs::minimise(&mut draft.parameters.values, evaluations, evaluate));
     }
 
     /// Solves the weights of the chosen centres exactly, and reports the fit.
@@ -366,22 +386,10 @@ impl<'a> Trainer<'a> {
     }
 }
 
-/// Full-batch descent, on whatever rows `gradient` adds up. It stops early if that returns `None`.
-fn polish(
-    draft: &mut Draft,
-    objective: &Objective,
-    evaluations: usize,
-    mut gradient: impl FnMut(&Draft) -> Option<Gradient>,
-) {
-    if evaluations == 0 {
-        return;
-    }
-    let mut trial = draft.clone();
-    lbfgs::minimise(&mut draft.parameters.values, evaluations, |point, out| {
-        trial.parameters.values.copy_from_slice(point);
-        let Gradient { loss, mut slopes } = gradient(&trial)?;
-        let priors = objective.add_priors(&trial, &mut slopes);
-        out.copy_from_slice(&slopes.values);
-        Some(loss + priors)
-    });
+/// Whether centres may be held to a subspace. A given λ or start asks for all of space, and a quiet
+/// regression may depend on the faintest components. On fewer rows, all of space is affordable.
+fn may_use_subspace(samples: &Samples<'_>, plan: &Plan) -> bool {
+    let is_open =
+        plan.lambda == Lambda::Chosen && plan.kernels.are_chosen() && plan.warm_start.is_none();
+    is_open && samples.classes().is_some() && samples.len() >= 16 * samples.rows().features()
 }

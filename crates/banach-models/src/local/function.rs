@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::weights::Atoms;
 use crate::error::Result;
-use crate::model::{Curve, Expansion, add_curves, encode_learned};
+use crate::model::{Curve, Expansion, add_curves, encode_learned, single};
 use crate::plan::Stages;
 
 /// Without stages it reads plain features, and with them coded rows.
@@ -49,17 +49,16 @@ impl Function {
 
     /// The same function of targets in their own units, with its numbers in single precision if it has stages.
     pub fn in_own_units(mut self) -> Self {
-        let Some(stages) = &mut self.stages else {
+        if self.stages.is_none() && self.units.is_empty() {
             return self;
-        };
+        }
         let units = std::mem::take(&mut self.units);
         let unit = |output: usize| units.get(output).copied().unwrap_or(1.0);
-        let short = |value: f64| {
-            Some(f64::from(value as f32))
-                .filter(|short| (1e-30..1e30).contains(&short.abs()))
-                .unwrap_or(value)
-        };
-        for (_, curve) in &mut stages.additive {
+        for (_, curve) in self
+            .stages
+            .iter_mut()
+            .flat_map(|stages| &mut stages.additive)
+        {
             for values in curve
                 .values
                 .chunks_mut(curve.gap.len())
@@ -68,11 +67,11 @@ impl Function {
                 values
                     .iter_mut()
                     .enumerate()
-                    .for_each(|(output, value)| *value = short(*value * unit(output)));
+                    .for_each(|(output, value)| *value = single(*value * unit(output)));
             }
         }
         let (terms, all) = (&self.terms, Vec::from_iter(0..self.terms.terms()));
-        let weight = |term, output| short(terms.weights()[(term, output)] * unit(output));
+        let weight = |term, output| single(terms.weights()[(term, output)] * unit(output));
         let bias = terms
             .bias()
             .iter()

@@ -4,7 +4,9 @@
 //! surgeon (Hassibi and Stork, 1993), which hands a dropped term's weight to the terms like it.
 
 use banach_optim::Loss;
-use faer::linalg::matmul::matmul;
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::{evd, matmul::matmul};
 use faer::{Accum, Mat, MatRef, Par};
 use fastrand::Rng;
 
@@ -25,6 +27,29 @@ pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
     let mut out = Mat::zeros(left.nrows(), right.ncols());
     matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
     out
+}
+
+/// The rising eigenvalues of a symmetric matrix and their vectors, on one thread likewise.
+pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
+    let side = matrix.nrows();
+    let (mut values, mut vectors) = (Diag::zeros(side), Mat::zeros(side, side));
+    let scratch = evd::self_adjoint_evd_scratch::<f64>(
+        side,
+        evd::ComputeEigenvectors::Yes,
+        Par::Seq,
+        Default::default(),
+    );
+    let mut buffer = MemBuffer::new(scratch);
+    evd::self_adjoint_evd(
+        matrix,
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Par::Seq,
+        MemStack::new(&mut buffer),
+        Default::default(),
+    )
+    .ok()?;
+    Some((values.column_vector().iter().copied().collect(), vectors))
 }
 
 /// The dual vector u = −w ∂ℓ/∂t of these rows, rows × outputs, and each row's mean w ∂²ℓ/∂t².

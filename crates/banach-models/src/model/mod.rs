@@ -29,7 +29,7 @@ pub use examples::{Examples, Truth};
 pub use expansion::{Expansion, Map};
 pub(crate) use explainer::Explainer;
 pub use head::{Cluster, Gauge, Head, Influence, Intervals, Link, Novelty, Quantiles, Threshold};
-pub(crate) use head::{shortened, top_class};
+pub(crate) use head::{shortened, single, top_class};
 pub use inspection::KernelShare;
 pub use integer::{Footprint, Integer, IntegerInput, Packed};
 pub use metrics::{ClassMetrics, Metrics, TargetMetrics, ValueMetrics};

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use intervals::Intervals;
 pub use novelty::{Cluster, Gauge, Link, Novelty};
 pub use quantiles::Quantiles;
-pub(crate) use short::shortened;
+pub(crate) use short::{shortened, single};
 
 use crate::table::Schema;
 

@@ -18,6 +18,11 @@ pub(crate) fn shortened(value: f64, scale: f64) -> f64 {
     }
 }
 
+/// The value in single precision, if it is within that range.
+pub(crate) fn single(value: f64) -> f64 {
+    shortened(value, 1e-4 * value.abs())
+}
+
 pub(super) fn serialize<S: Serializer>(&value: &f64, to: S) -> Result<S::Ok, S::Error> {
     match f64::from(value as f32) == value {
         true => Short::Single(value as f32).serialize(to),
