@@ -94,10 +94,10 @@ class _OnDask(BanachEstimator):
         parts = client.compute([delayed(_together)(*part) for part in parts])
         graph = Graph()
         found = graph.start(*(graph.add(kinds_in, part, self._read_targets) for part in parts))
-        lengths, found = zip(*client.gather(found), strict=True)
+        lengths, own_kinds = zip(*client.gather(found), strict=True)
         if not (rows := sum(lengths)):
             raise ValueError("there are no rows")
-        kinds = merge_kinds(list(filter(None, found)))
+        kinds = merge_kinds(list(filter(None, own_kinds)))
         recipe = self._recipe(kinds)
         reader = Reader(recipe._replace(start=None), self._read_targets, kinds.form())
         graph = Graph()
