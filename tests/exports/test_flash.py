@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from cases import BANACH, ROOT, Fitted, attempt, matrix, run
-from devices import CortexM0, answers, on_avr, on_host
+from devices import CortexM0, answers, in_rust, on_avr, on_host
 
 PUMPS = ROOT / "datasets/pumps.csv"
 # As much of Arduino's library as the tutorial's sketch uses.
@@ -63,6 +63,40 @@ def test_images_are_pooled(tmp_path: Path) -> None:
     assert (device.words(pixels[:8], 1) == due.words[:8]).all()
     assert (on_avr(tmp_path, pixels[:8]) == due.words[:8]).all()
     assert device.flash <= report["flash"] <= 1200
+
+
+def test_a_projection_levels_off_at_the_training_range(tmp_path: Path) -> None:
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(600, 12))
+    rows, new, model = tmp_path / "rows.csv", tmp_path / "new.csv", tmp_path / "model.banach"
+    np.savetxt(rows, np.c_[x, np.tanh(x.sum(axis=1) - 6)], "%.4f", ",")
+    run(BANACH, "fit", rows, "--flash=900", "-o", model)
+    run(BANACH, "export", model, "--format=c", "--self-test", "-o", tmp_path / "model.h")
+    assert "banach_level" in (tmp_path / "model.h").read_text()
+
+    far = np.tile(x[:20], (3, 1))
+    far[:, 0] = np.repeat([1.0, 1.3, 50.0], 20)
+    np.savetxt(new, far, "%.17g", ",")
+    scores = matrix(run(BANACH, "predict", model, new, "--scores"))
+    assert (scores[:20] == scores[20:40]).all() and (scores[:20] == scores[40:]).all()
+    due = answers(on_host(tmp_path), far)
+    assert (due.values == scores).all()
+    assert (CortexM0(tmp_path).words(due.inputs, 1) == due.words).all()
+    assert (on_avr(tmp_path, due.inputs) == due.words).all()
+    run(BANACH, "export", model, "--format=rust", "--self-test", "-o", tmp_path / "model.rs")
+    assert (answers(in_rust(tmp_path, classifies=False), far).words == due.words).all()
+
+
+def test_flash_that_buys_nothing_buys_no_slowness(tmp_path: Path) -> None:
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(900, 8))
+    labels = x[:, :4].sum(axis=1) + 0.5 * rng.logistic(size=900) > 0
+    rows, model = tmp_path / "rows.csv", tmp_path / "model.banach"
+    np.savetxt(rows, np.c_[x, labels], "%.4f", ",")
+    report = json.loads(run(BANACH, "fit", rows, "--flash=4K", "-o", model, "--json"))
+    assert report["held_out"]["accuracy"] > 0.8
+    run(BANACH, "export", model, "--format=c", "--self-test", "-o", tmp_path / "model.h")
+    assert CortexM0(tmp_path).costs(answers(on_host(tmp_path), x[:10]).inputs)[0] < 9000
 
 
 def test_real_numbers_come_with_a_warning(fit: Callable[[str], Fitted]) -> None:

@@ -10,19 +10,25 @@ pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings)
         Source::new(&exporter.prefix)?,
         Program::new(model, exporter, warnings)?,
     );
-    let (integer, bits) = (&program.rounded.integer, program.constant("input_bits"));
+    let (integer, bits) = (
+        &program.rounded.integer,
+        program.packed.constant("input_bits"),
+    );
     source.sizes(
         model,
-        program.constant("features") as usize,
-        program.constant("terms") as usize,
+        program.packed.constant("features") as usize,
+        program.packed.constant("terms") as usize,
     );
     source.code(&match bits {
         8 => "typedef uint8_t @_input;\n#define @_gap 0 /* A byte has no value to spare for a gap. */\n".into(),
         _ => format!("typedef int{bits}_t @_input;\n#define @_gap INT{bits}_MIN\n"),
     });
 
-    let scaled = integer.inputs().iter().filter(|_| program.holds("scaled"));
-    source.code(match program.holds("scaled") {
+    let scaled = integer
+        .inputs()
+        .iter()
+        .filter(|_| program.packed.holds("scaled"));
+    source.code(match program.packed.holds("scaled") {
         true => "\n/* An input is (its value - shift) * scale, rounded and saturated. Where the shift is 0 and the\n * scale is 1, pass a sensor's counts or a category's number straight to @_scores. */\n",
         false => "\n/* Each input is its own value, so a sensor's counts can go straight to @_scores. */\n",
     });
@@ -36,7 +42,7 @@ pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings)
     source.code(&program.filled(include_str!("c/integer_inputs.h.in")));
     source.texts(model, "@_input");
 
-    if program.holds("limit_tables") {
+    if program.packed.holds("limit_tables") {
         let bits = program.packed.limit_bits;
         source.code(&format!("\n/* The least and the greatest of each input that is not far outside its training range. */\ntypedef int{bits}_t @_limit;\n"));
         let limits = integer.inputs().iter().flat_map(|own| [own.low, own.high]);
@@ -48,7 +54,7 @@ pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings)
     if exporter.self_test {
         let (inputs, scores): (Vec<_>, Vec<_>) = program.known.iter().cloned().unzip();
         let input = |x: i32| {
-            if bits > 8 && i64::from(x) == program.constant("gap") {
+            if bits > 8 && i64::from(x) == program.packed.constant("gap") {
                 format!("INT{bits}_MIN")
             } else {
                 x.to_string()

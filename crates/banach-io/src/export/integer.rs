@@ -64,12 +64,13 @@ impl Program {
             .rev()
             .take(if exporter.self_test { KNOWN_ROWS } else { 0 });
         let mut packed = integer.packed(classifies);
-        let holds = |name| packed.conditions.contains(&(name, true));
+        let holds = |name| packed.holds(name);
         let more = [
             ("only_additive", holds("additive") && !holds("encoders")),
             ("only_encoders", holds("encoders") && !holds("additive")),
             ("unprojected", holds("terms") && !holds("projection")),
-            ("reads", holds("terms") || holds("curves")),
+            ("levels", holds("pooled") && holds("guards")),
+            ("spare", holds("axes") || holds("curves")),
             ("constant", !holds("scan") && !holds("terms")),
             (
                 "scaled",
@@ -89,8 +90,6 @@ impl Program {
             .threshold
             .and(integer.outputs().next().map(whole));
         let figures = [
-            ("inputs", model.schema().inputs as i64),
-            ("outputs", model.schema().outputs() as i64),
             ("threshold", cut.unwrap_or(0).into()),
             ("flash", footprint.flash as i64),
             ("stack", footprint.stack as i64),
@@ -107,15 +106,6 @@ impl Program {
                 error,
             },
         })
-    }
-
-    pub fn holds(&self, name: &str) -> bool {
-        self.packed.conditions.contains(&(name, true))
-    }
-
-    pub fn constant(&self, name: &str) -> i64 {
-        let found = self.packed.constants.iter().find(|own| own.0 == name);
-        found.map_or(0, |own| own.1)
     }
 
     /// The lines of a template that apply, with each `{name}` of a constant replaced by its value.

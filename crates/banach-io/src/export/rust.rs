@@ -15,7 +15,10 @@ pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings)
         return Err("it computes in whole numbers only; leave out --precision".into());
     }
     let (program, schema) = (Program::new(model, exporter, warnings)?, model.schema());
-    let (integer, bits) = (&program.rounded.integer, program.constant("input_bits"));
+    let (integer, bits) = (
+        &program.rounded.integer,
+        program.packed.constant("input_bits"),
+    );
     let input = if bits == 8 {
         "u8".into()
     } else {

@@ -70,6 +70,7 @@ impl Prepared<'_> {
             if some.len() < samples.weighted_rows().len() && observer.stop().is_none() {
                 let teacher = match &teacher_of_all {
                     Some(known) => known,
+                    None if !winner.leans_on_teacher() => &teacher,
                     None => teacher_of_all.insert(teach(plan, samples, observer)?),
                 };
                 let again = Search {

@@ -1,7 +1,11 @@
 //! The rows that a rounded model is trained on, with what it should say of each.
 
+use std::sync::OnceLock;
+
 use faer::Mat;
 
+use super::pass::Batch;
+use super::shaking;
 use crate::error::Result;
 use crate::model::integer::Form;
 use crate::model::{Head, Model};
@@ -9,6 +13,10 @@ use crate::validation::Samples;
 
 /// The share of a label's probability that is spread over all classes, so that scores stay bounded.
 const DOUBT: f64 = 0.002;
+/// A weight's usual size: in logs of odds, of which more classes need more, or in spreads of a value.
+const ODDS_A_CLASS: f64 = 2.0;
+const MOST_ODDS: f64 = 20.0;
+const SPREADS: f64 = 0.7;
 
 pub(super) struct Lesson<'a> {
     /// Coded rows.
@@ -19,10 +27,18 @@ pub(super) struct Lesson<'a> {
     targets: Vec<f64>,
     /// The size of an error that matters in each output: 1 in a log of odds, or else the RMSE.
     pub errors: Vec<f64>,
+    /// The usual size of a weight of each output, before any row is seen.
+    pub priors: Vec<f64>,
+    /// The share of the rows' own targets in the mix with the teacher's answers.
+    pub own_share: f64,
     /// The file's value for each 1 in the rows.
     unit: f64,
-    /// The height and width of the rows, if each is to be moved by up to a pixel as it is drawn.
-    pub shifted: Option<(usize, usize)>,
+    /// The height and width of the rows, if they are images.
+    image: Option<(usize, usize)>,
+    /// How far rows are disturbed as they are drawn: images are warped, and other features jittered.
+    pub shake: f32,
+    /// What pooling counts of each input of each row, which is the same for every form that pools.
+    levels: OnceLock<Vec<u16>>,
 }
 
 impl<'a> Lesson<'a> {
@@ -43,13 +59,17 @@ impl<'a> Lesson<'a> {
             own_share * own + (1.0 - own_share) * taught[(row, k + taught.ncols() - outputs)]
         };
         let means = samples.mean_targets();
+        let rms = |k: usize, from: &dyn Fn(usize) -> f64| {
+            samples
+                .mean(|row| (samples.targets()[row * outputs + k] - from(row)).powi(2))
+                .sqrt()
+        };
+        let prior = |k: usize| match samples.classes() {
+            Some(classes) => (ODDS_A_CLASS * classes as f64).min(MOST_ODDS),
+            None => SPREADS * rms(k, &|_| means[k]),
+        };
         let error = |k: usize| {
-            let rms = |from: &dyn Fn(usize) -> f64| {
-                samples
-                    .mean(|row| (samples.targets()[row * outputs + k] - from(row)).powi(2))
-                    .sqrt()
-            };
-            let error = rms(&|row| taught[(row, k)]).max(0.01 * rms(&|_| means[k]));
+            let error = rms(k, &|row| taught[(row, k)]).max(0.01 * rms(k, &|_| means[k]));
             if samples.classes().is_none() && error.is_normal() {
                 error
             } else {
@@ -61,43 +81,56 @@ impl<'a> Lesson<'a> {
             rows: samples.weighted_rows(),
             targets: (0..samples.len() * outputs).map(target).collect(),
             errors: (0..outputs).map(error).collect(),
+            priors: (0..outputs).map(prior).collect(),
+            own_share,
             unit: teacher.schema().layout.unit(),
-            shifted: None,
+            image: teacher.schema().layout.image,
+            shake: 0.0,
+            levels: OnceLock::new(),
         })
     }
 
     /// The inputs of these rows, one after another.
-    pub fn inputs(&self, form: &Form<f32>, rows: &[usize], random: &mut fastrand::Rng) -> Vec<i32> {
+    fn inputs(&self, form: &Form<f32>, rows: &[usize]) -> Vec<i32> {
         let width = form.inputs.len();
-        let (mut inputs, mut values, mut moved) = (
-            vec![0; rows.len() * width],
-            vec![0.0; width],
-            vec![0.0; width],
-        );
+        let (mut inputs, mut values) = (vec![0; rows.len() * width], vec![0.0; width]);
         for (&row, out) in rows.iter().zip(inputs.chunks_mut(width)) {
             self.samples.rows().row(row).write_to(&mut values);
-            if let Some((height, width)) = self.shifted.filter(|_| random.bool()) {
-                let (down, across) = (random.isize(-1..=1), random.isize(-1..=1));
-                for (line, out) in moved.chunks_mut(width).enumerate() {
-                    let from = &values[line.saturating_add_signed(down).min(height - 1) * width..]
-                        [..width];
-                    out.copy_from_slice(from);
-                    match across {
-                        1 => out[1..].copy_from_slice(&from[..width - 1]),
-                        -1 => out[..width - 1].copy_from_slice(&from[1..]),
-                        _ => {}
-                    }
-                }
-                std::mem::swap(&mut values, &mut moved);
-            }
-            match form.input_bits {
-                // The same as `encode`, and much quicker.
-                8 => (out.iter_mut().zip(&values))
-                    .for_each(|(out, x)| *out = (x * self.unit + 0.5) as i32),
-                _ => form.encode(&values, self.unit, out),
-            }
+            form.encode(&values, self.unit, out);
         }
         inputs
+    }
+
+    fn levels(&self, form: &Form<f32>) -> &[u16] {
+        self.levels.get_or_init(|| {
+            let mut levels = Vec::with_capacity(self.samples.len() * form.inputs.len());
+            for row in 0..self.samples.len() {
+                let each = self.inputs(form, &[row]).into_iter().zip(&form.inputs);
+                levels.extend(each.map(|(x, own)| form.level(x, own) as u16));
+            }
+            levels
+        })
+    }
+
+    /// These rows as a form's terms are to see them.
+    pub fn batch(&self, form: &Form<f32>, rows: &[usize], random: &mut fastrand::Rng) -> Batch {
+        let mut batch = match form.pooling {
+            Some(pooling) => {
+                let (levels, width) = (self.levels(form), form.inputs.len());
+                let rows = Vec::from_iter(rows.iter().map(|row| &levels[row * width..][..width]));
+                let warp = if self.image.is_some() {
+                    self.shake
+                } else {
+                    0.0
+                };
+                Batch::pooled(form, shaking::pooled(&rows, pooling, warp, random))
+            }
+            None => Batch::new(form, &self.inputs(form, rows)),
+        };
+        if self.image.is_none() && self.shake > 0.0 {
+            shaking::jitter(&mut batch.features, self.shake, random);
+        }
+        batch
     }
 
     /// The slopes of the loss in the scores of these rows: the log loss, or the squared error. With

@@ -1,14 +1,16 @@
 //! The best integer model in so many bytes of flash.
 //!
 //! A few models are started: the ordinary fit, its additive part alone, the same with axes for each
-//! term, and a projection of the inputs as they are. Each is pruned to the size at several numbers of
-//! bits and trained as rounded. Validation chooses by the integer arithmetic itself, and the winner
-//! is trained again on all rows. The search is local, and proves nothing.
+//! term, and a projection of the inputs as they are. A recipe prunes one to the size and trains it as
+//! rounded. `contest` tries recipes by the integer arithmetic itself, and the winner is trained again on
+//! all rows. The search is local, and proves nothing.
 
+mod contest;
 mod lesson;
 mod pass;
 mod projected;
 mod pruning;
+mod shaking;
 mod shrinking;
 #[cfg(test)]
 mod tests;
@@ -17,7 +19,7 @@ mod tuning;
 use banach_optim::{Observer, Progress};
 use faer::Mat;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::{Map, Model};
 use crate::validation::{Samples, calibrate};
 use lesson::Lesson;
@@ -32,8 +34,6 @@ const MOST_AXES: usize = 64;
 const TRIAL_STEPS: usize = 500;
 /// About the bytes of a projection's code and of its kernel's table.
 const PROJECTION_BYTES: usize = 700;
-/// With this many rows for each byte, their targets count as much as the teacher's answers.
-const ROWS_A_BYTE: f64 = 1.5;
 
 /// The model that a search starts from.
 #[derive(Clone, Copy, Debug)]
@@ -41,34 +41,39 @@ enum Source {
     Fit,
     Additive,
     Axes,
-    /// With whether images are moved as they are drawn.
-    Projected(Sketch, bool),
+    Projected(Sketch),
 }
 
 /// How a model was made, so that it can be made again from more rows.
 #[derive(Clone, Copy, Debug)]
 struct Recipe {
     source: Source,
-    /// A position in [`BITS`].
-    level: usize,
-    training: Training,
+    bits: u32,
+    /// The share of the rows' own targets in the mix with the teacher's answers.
+    own_share: f64,
+    /// How far rows are disturbed as they are drawn.
+    shake: f32,
+    /// The length of its runs, in usual ones. At 0, the teacher is only rounded.
+    length: usize,
+    /// The most that a row may take.
+    instructions: usize,
 }
 
-/// What a model learns from before it is rounded.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Training {
-    Nothing,
-    /// The rows' targets and the teacher's answers.
-    Both,
-    Teacher,
-}
-
-/// A model that a search made, with its error on the held-out rows and what it was made from.
+/// A model that a search made, with its squared error on each held-out row and what it was made from.
 pub(crate) struct Candidate {
     pub model: Model,
+    losses: Vec<f64>,
     error: f64,
+    instructions: usize,
     recipe: Recipe,
     draft: Draft,
+}
+
+impl Candidate {
+    /// Whether a better teacher would make much of a difference.
+    pub fn leans_on_teacher(&self) -> bool {
+        self.recipe.own_share < 0.5
+    }
 }
 
 /// A search among the models of some coded rows.
@@ -95,26 +100,37 @@ pub(crate) fn pools(columns: &crate::model::Preprocessing) -> bool {
     columns.schema().layout.image.is_some() && projected::suits(columns)
 }
 
-/// The root of the Brier score, or of the mean squared error in units of each target's `errors`.
-fn error(model: &Model, held_out: &Samples<'_>, errors: &[f64]) -> Result<f64> {
-    let (mut model, outputs) = (model.clone(), held_out.outputs());
-    let mut found = model.scores_of(held_out.rows())?;
-    if held_out.classes().is_some() {
-        model.head = calibrate(held_out, found.as_ref());
-        found = model.probabilities(found.as_ref())?;
-    }
-    let due = |row: usize, k: usize| match held_out.classes() {
-        Some(_) => f64::from(held_out.label(row) == k),
-        None => held_out.targets()[row * outputs + k],
+/// Each row's Brier score, or its squared error in units of each target's `errors`. With no model, those
+/// of the best constant.
+fn losses(model: Option<&Model>, held_out: &Samples<'_>, errors: &[f64]) -> Result<Vec<f64>> {
+    let (rows, outputs) = (held_out.len(), held_out.outputs());
+    let due = Mat::from_fn(
+        rows,
+        held_out.classes().unwrap_or(outputs),
+        |row, k| match held_out.classes() {
+            Some(_) => f64::from(held_out.label(row) == k),
+            None => held_out.targets()[row * outputs + k],
+        },
+    );
+    let found = match model {
+        Some(model) if held_out.classes().is_some() => {
+            let (scores, mut model) = (model.scores_of(held_out.rows())?, model.clone());
+            model.head = calibrate(held_out, scores.as_ref());
+            model.probabilities(scores.as_ref())?
+        }
+        Some(model) => model.scores_of(held_out.rows())?,
+        None => {
+            let means = Vec::from_iter(due.col_iter().map(|own| held_out.mean(|row| own[row])));
+            Mat::from_fn(rows, means.len(), |_, k| means[k])
+        }
     };
     let unit = |k: usize| if outputs > 1 { errors[k] } else { 1.0 };
-    let misses = Mat::from_fn(found.nrows(), found.ncols(), |row, k| {
-        (found[(row, k)] - due(row, k)) / unit(k)
-    });
-    let error = held_out
-        .mean(|row| misses.row(row).squared_norm_l2())
-        .sqrt();
-    Ok(if error.is_nan() { f64::INFINITY } else { error })
+    let loss = |row: usize| {
+        let each = (0..due.ncols()).map(|k| ((found[(row, k)] - due[(row, k)]) / unit(k)).powi(2));
+        // A loss that is no number becomes the greatest.
+        each.sum::<f64>().min(f64::MAX)
+    };
+    Ok((0..rows).map(loss).collect())
 }
 
 impl Search<'_> {
@@ -122,28 +138,15 @@ impl Search<'_> {
         self.teacher.expansion().terms() > 0 || !self.teacher.additive().is_empty()
     }
 
-    fn lesson(&self, source: Source, training: Training) -> Result<Lesson<'_>> {
-        // Where rows are few for the bytes, the teacher's smoothness keeps a model from their noise.
-        let rows = self.samples.len() as f64;
-        let own_share = match self.has_teacher() {
-            true if training == Training::Teacher => 0.0,
-            true => rows / (rows + ROWS_A_BYTE * self.bytes as f64),
-            false => 1.0,
-        };
-        let mut lesson = Lesson::new(self.samples, self.teacher, own_share)?;
-        lesson.shifted = self
-            .teacher
-            .schema()
-            .layout
-            .image
-            .filter(|_| matches!(source, Source::Projected(_, true)));
-        Ok(lesson)
+    fn lesson(&self, own_share: f64) -> Result<Lesson<'_>> {
+        Lesson::new(self.samples, self.teacher, own_share)
     }
 
     fn shrinker<'s>(&'s self, lesson: &'s Lesson<'s>) -> Shrinker<'s> {
         Shrinker {
             lesson,
             bytes: self.bytes,
+            instructions: usize::MAX,
             seed: self.seed,
             observer: self.observer,
         }
@@ -163,8 +166,7 @@ impl Search<'_> {
             model: self.teacher.clone(),
             pooling: None,
         };
-        if let (Source::Projected(sketch, _), Some(census)) = (source, self.census(shrinker.lesson))
-        {
+        if let (Source::Projected(sketch), Some(census)) = (source, self.census(shrinker.lesson)) {
             draft = Draft {
                 model: census.start(sketch, shrinker.lesson, self.teacher)?,
                 pooling: Some(sketch.pooling),
@@ -185,52 +187,50 @@ impl Search<'_> {
         shrinker.tune(
             &mut form,
             steps.min(shrinker.steps()),
-            shrinking::FREE_RATE,
+            shrinking::FIRST_RATE,
             false,
         );
         shrinker.draft(&form, self.teacher)
     }
 
-    /// The draft at each number of bits up to a level. More bits leave room for less, so each is pruned
-    /// from the last.
-    fn extend(&self, drafts: &mut Vec<Draft>, level: usize, shrinker: &Shrinker<'_>) -> Result<()> {
-        while let Some(last) = drafts.last().filter(|_| drafts.len() <= level + 1) {
-            drafts.push(shrinker.pruned(last, BITS[drafts.len() - 1])?);
-        }
-        Ok(())
-    }
-
-    fn announce(&self, tried: &str, model: &Model, error: f64) {
-        let mut progress = Progress::new(tried, 0);
+    /// Tells the observer of a model's error, and returns that.
+    fn announce(&self, tried: &str, model: &Model, losses: &[f64], held_out: &Samples<'_>) -> f64 {
+        let (mut progress, error) = (
+            Progress::new(tried, 0),
+            held_out.mean(|row| losses[row]).sqrt(),
+        );
         (progress.terms, progress.error) = (Some(model.expansion().terms()), Some(error));
         self.observer.progress(&progress);
+        error
     }
 
     /// The most promising projection, by short trials.
-    fn projection(&self, held_out: &Samples<'_>) -> Result<Option<Sketch>> {
-        let lesson = self.lesson(Source::Fit, Training::Both)?;
-        let Some(census) = self.census(&lesson).filter(|_| self.other_terms > 0) else {
+    fn projection(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Option<Sketch>> {
+        let Some(census) = self.census(lesson).filter(|_| self.other_terms > 0) else {
             return Ok(None);
         };
         let numbers = self.bytes.saturating_sub(PROJECTION_BYTES) * 8 / BITS[1] as usize;
         let mut best: Option<(f64, Sketch)> = None;
         for _ in ["poolings", "ranks"] {
-            for sketch in census.sketches(numbers, &lesson, best.map(|best| best.1)) {
+            for sketch in census.sketches(numbers, lesson, best.map(|best| best.1)) {
                 let sketch = Sketch {
                     terms: sketch.terms.min(self.other_terms),
                     ..sketch
                 };
-                let source = Source::Projected(sketch, false);
+                let source = Source::Projected(sketch);
                 let model = self
-                    .start(source, &self.shrinker(&lesson), TRIAL_STEPS)?
+                    .start(source, &self.shrinker(lesson), TRIAL_STEPS)?
                     .model;
-                let (error, pooling) = (error(&model, held_out, &lesson.errors)?, sketch.pooling);
+                let (losses, pooling) = (
+                    losses(Some(&model), held_out, &lesson.errors)?,
+                    sketch.pooling,
+                );
                 let tried = format!(
                     "a trial of {} features in rank {}",
                     pooling.rows * pooling.columns,
                     sketch.rank
                 );
-                self.announce(&tried, &model, error);
+                let error = self.announce(&tried, &model, &losses, held_out);
                 best = best
                     .filter(|best| best.0 <= error)
                     .or(Some((error, sketch)));
@@ -239,7 +239,7 @@ impl Search<'_> {
         Ok(best.map(|best| best.1))
     }
 
-    fn sources(&self, held_out: &Samples<'_>) -> Result<Vec<Source>> {
+    fn sources(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Vec<Source>> {
         let terms = self.teacher.expansion();
         let mut sources = Vec::from_iter(self.has_teacher().then_some(Source::Fit));
         let is_dense = matches!(terms.map(), Map::Identity | Map::Scales(_))
@@ -250,152 +250,66 @@ impl Search<'_> {
                 (is_dense && (3..=MOST_AXES).contains(&terms.features())).then_some(Source::Axes),
             );
         }
-        if let Some(sketch) = self.projection(held_out)? {
-            let is_image = self.teacher.schema().layout.image.is_some();
-            sources.push(Source::Projected(sketch, false));
-            sources.extend(is_image.then_some(Source::Projected(sketch, true)));
-        }
+        sources.extend(self.projection(lesson, held_out)?.map(Source::Projected));
         Ok(sources)
     }
 
-    /// The model of a draft, with its error, unless it breaks the bounds that its arithmetic needs.
-    fn attempt(
-        &self,
-        recipe: Recipe,
-        drafts: &mut Vec<Draft>,
-        held_out: &Samples<'_>,
-    ) -> Result<Option<Candidate>> {
-        let lesson = self.lesson(recipe.source, recipe.training)?;
-        let shrinker = self.shrinker(&lesson);
-        if drafts.is_empty() {
-            drafts.push(self.start(recipe.source, &shrinker, usize::MAX)?);
-        }
-        self.extend(drafts, recipe.level, &shrinker)?;
-        let draft = drafts[recipe.level + 1].clone();
-        let Some(model) = self.cook(recipe, &draft, &shrinker)? else {
-            return Ok(None);
-        };
-        let error = error(&model, held_out, &lesson.errors)?;
-        let shape = match recipe.source {
-            Source::Fit => "the fit",
-            Source::Additive => "its additive part",
-            Source::Axes => "the fit with axes",
-            Source::Projected(_, false) => "a projection",
-            Source::Projected(_, true) => "a projection of shifted images",
-        };
-        let how = match recipe.training {
-            Training::Nothing => "rounded",
-            Training::Both => "trained",
-            Training::Teacher => "distilled",
-        };
-        self.announce(
-            &format!("{shape}, {how} in {} bits", BITS[recipe.level]),
-            &model,
-            error,
-        );
-        Ok(Some(Candidate {
-            model,
-            error,
-            recipe,
-            draft,
-        }))
-    }
-
+    /// What a recipe makes of a draft: the draft as pruned and trained, and its integer model, unless
+    /// that breaks the bounds that its arithmetic needs.
     fn cook(
         &self,
         recipe: Recipe,
         draft: &Draft,
-        shrinker: &Shrinker<'_>,
-    ) -> Result<Option<Model>> {
-        let (model, integer) = shrinker.finish(
-            draft,
-            BITS[recipe.level],
-            recipe.training != Training::Nothing,
-        )?;
+        lesson: &mut Lesson<'_>,
+    ) -> Result<Option<(Draft, Model)>> {
+        lesson.shake = recipe.shake;
+        let shrinker = Shrinker {
+            instructions: recipe.instructions,
+            ..self.shrinker(lesson)
+        };
+        let (mut draft, steps) = (
+            shrinker.pruned(draft, recipe.bits)?,
+            recipe.length * shrinker.steps(),
+        );
+        if steps > 0 {
+            draft = shrinker.trained(&draft, recipe.bits, steps / 2)?;
+        }
+        let (model, integer) = shrinker.rounded(&draft, recipe.bits, steps)?;
         let fits = integer.footprint(model.classes().is_some()).flash <= self.bytes;
-        Ok(model.with_integer(integer).ok().filter(|_| fits))
+        Ok(model
+            .with_integer(integer)
+            .ok()
+            .filter(|_| fits)
+            .map(|model| (draft, model)))
     }
 
-    /// The teacher, if it fits as it is in the bits of a level.
-    fn whole(&self, level: usize, shrinker: &Shrinker<'_>) -> Result<Option<Draft>> {
-        let draft = Draft {
-            model: self.teacher.clone(),
-            pooling: None,
-        };
-        Ok((shrinker.size(&shrinker.form(&draft, BITS[level])?) <= self.bytes).then_some(draft))
-    }
-
-    /// The best model on the held-out rows. Every source is tried in few bits, and the best of them in
-    /// more or fewer for as long as that helps.
-    pub fn choose(&self, held_out: &Samples<'_>) -> Result<Candidate> {
-        let mut best: Option<Candidate> = None;
-        let mut wins = |(source, level, training), drafts: &mut Vec<Draft>| -> Result<bool> {
-            let found = self.attempt(
-                Recipe {
-                    source,
-                    level,
-                    training,
-                },
-                drafts,
-                held_out,
-            )?;
-            let better =
-                found.filter(|own| best.as_ref().is_none_or(|best| own.error < best.error));
-            Ok(better.map(|own| best = Some(own)).is_some())
-        };
-        let mut leader = None;
-        for source in self.sources(held_out)? {
-            let mut drafts = Vec::new();
-            if wins((source, 1, Training::Both), &mut drafts)? {
-                leader = Some((source, drafts));
+    /// The teacher and its most bits, if it fits as it is.
+    fn whole(&self, lesson: &Lesson<'_>) -> Result<Option<(Draft, u32)>> {
+        let (shrinker, draft) = (
+            self.shrinker(lesson),
+            Draft {
+                model: self.teacher.clone(),
+                pooling: None,
+            },
+        );
+        for &bits in BITS[1..].iter().rev() {
+            if shrinker.size(&shrinker.form(&draft, bits)?) <= self.bytes {
+                return Ok(Some((draft, bits)));
             }
         }
-        if let Some((source, drafts)) = &mut leader {
-            let mut level = 1;
-            while level + 1 < BITS.len() && wins((*source, level + 1, Training::Both), drafts)? {
-                level += 1;
-            }
-            if level == 1 && wins((*source, 0, Training::Both), drafts)? {
-                level = 0;
-            }
-            if self.has_teacher() {
-                wins((*source, level, Training::Teacher), drafts)?;
-            }
-        }
-        // A fit that is small enough as it is may be best left alone.
-        let lesson = self.lesson(Source::Fit, Training::Nothing)?;
-        for level in (1..BITS.len()).rev() {
-            if let Some(draft) = self.whole(level, &self.shrinker(&lesson))? {
-                wins(
-                    (Source::Fit, level, Training::Nothing),
-                    &mut vec![draft; level + 2],
-                )?;
-                break;
-            }
-        }
-        let none = || {
-            format!(
-                "no model of these rows was found in {} bytes of flash",
-                self.bytes
-            )
-        };
-        best.ok_or_else(|| Error::Refused(none()))
+        Ok(None)
     }
 
     /// What the last steps that made a model make of these rows and their teacher.
     pub fn follow(&self, winner: &Candidate) -> Result<Option<Model>> {
-        let mut recipe = winner.recipe;
-        let is_rounded = recipe.training == Training::Nothing;
-        recipe.training = if is_rounded {
-            Training::Teacher
-        } else {
-            recipe.training
-        };
-        let lesson = self.lesson(recipe.source, recipe.training)?;
-        let shrinker = self.shrinker(&lesson);
-        if is_rounded && let Some(whole) = self.whole(recipe.level, &shrinker)? {
-            return self.cook(winner.recipe, &whole, &shrinker);
+        let (mut recipe, mut draft) = (winner.recipe, winner.draft.clone());
+        let lesson = &mut self.lesson(recipe.own_share)?;
+        if recipe.length == 0 {
+            match self.whole(lesson)? {
+                Some(whole) => (draft, recipe.bits) = whole,
+                None => recipe.length = 1,
+            }
         }
-        self.cook(recipe, &winner.draft, &shrinker)
+        Ok(self.cook(recipe, &draft, lesson)?.map(|own| own.1))
     }
 }

@@ -6,7 +6,7 @@ use faer::{Mat, Side};
 
 use super::lesson::Lesson;
 use crate::error::{Error, Result};
-use crate::model::integer::Pooling;
+use crate::model::integer::{Pooling, ramp};
 use crate::model::{Affine, Encoder, Expansion, Head, Map, Model, Preprocessing};
 
 /// The most rows whose covariance is taken, and the most features.
@@ -15,7 +15,7 @@ const MOST_FEATURES: usize = 1024;
 /// The longest side of a pooled square.
 const LONGEST_SIDE: usize = 8;
 /// Each edge of an image loses the lines that hold less than this share of its variance.
-const CROPPED: f64 = 0.006;
+const CROPPED: f64 = 0.002;
 /// A projection takes at most this share of the bits.
 const MOST_SHARE: f64 = 0.8;
 /// There are at least this many rows for each term.
@@ -279,12 +279,20 @@ impl Census {
         )?;
 
         let old = like.preprocessing();
-        let encoder = |at: usize| Encoder::Number {
-            fill: old.missing().accepts_gaps().then_some(self.means[at]),
-            scaling: Affine {
-                shift: self.means[at],
-                scale: scale(at),
-            },
+        let plausible = old.plausible();
+        let encoder = |at: usize| {
+            let (shift, scale) = (self.means[at], scale(at));
+            let (scaling, fill) = (
+                Affine { shift, scale },
+                old.missing().accepts_gaps().then_some(shift),
+            );
+            // Past the training range, every term would fade and the scores fold back.
+            let ends = plausible[at]
+                .map(|(low, high)| [0.25, 0.75].map(|share| low + share * (high - low)));
+            match ends.filter(|_| !old.schema().layout.bytes) {
+                Some(ends) => ramp(scaling, ends, shift),
+                None => Encoder::Number { fill, scaling },
+            }
         };
         let columns = Preprocessing::new(
             old.schema().clone(),

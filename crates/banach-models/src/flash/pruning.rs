@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use faer::Mat;
 
 use super::lesson::Lesson;
-use super::pass::{Pass, Slopes};
+use super::pass::{Pass, Slopes, product};
 use crate::model::integer::{Form, Lookup};
 
 /// Gains are measured on as many rows as have about this many kernel values, within these bounds.
@@ -89,10 +89,12 @@ impl Survey<'_> {
             vec![0.0; pass.kernels.nrows()],
             vec![0.0; pass.kernels.nrows()],
         );
+        let in_kernels = product(self.slopes.scores.as_ref(), pass.weights.transpose());
+        let distances = pass.distances();
         for (index, term) in form.terms.iter().enumerate() {
             let (kernels, slopes) = (
                 pass.kernels.col_as_slice(index),
-                self.slopes.kernels.col_as_slice(index),
+                in_kernels.col_as_slice(index),
             );
             let bits = TERM_BITS
                 + term.centre.len() * axis_bits
@@ -104,8 +106,7 @@ impl Survey<'_> {
                 .enumerate()
                 .filter(|_| term.axes.len() > 1)
             {
-                let each = pass
-                    .distances
+                let each = distances
                     .col_as_slice(index)
                     .iter()
                     .zip(pass.points.col_as_slice(axis));
@@ -261,7 +262,7 @@ pub(super) fn prune(
 ) {
     let count = (VALUES / form.terms.len().max(1)).clamp(FEWEST_ROWS, MOST_ROWS);
     let rows = random.choose_multiple(lesson.rows.iter().copied(), count.min(lesson.rows.len()));
-    let pass = Pass::new(form, &lesson.inputs(form, &rows, random));
+    let pass = Pass::new(form, lesson.batch(form, &rows, random));
     let slopes = pass.slopes(form, lesson.slopes(form, &rows, &pass.scores, Some(random)));
     let mut survey = Survey {
         form,

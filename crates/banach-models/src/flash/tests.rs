@@ -4,8 +4,9 @@ use banach_kernels::{Kernel, Rows};
 use banach_optim::{Certificate, LossKind, Penalty, Status};
 use faer::Mat;
 
-use super::pass::Pass;
-use crate::model::integer::{Bits, Fineness, Form};
+use super::pass::{Batch, Pass};
+use super::shaking::pooled;
+use crate::model::integer::{Bits, Fineness, Form, Pooling};
 use crate::model::{
     Curve, Domain, Encoder, Expansion, Head, Map, Model, Preprocessing, Report, Scope,
 };
@@ -107,7 +108,7 @@ fn form(model: &Model) -> (Form<f32>, Rows<'static>, Vec<i32>) {
 fn a_model_is_the_same_function_in_every_form() {
     for model in [0, 1, 2].map(model) {
         let ((form, rows, inputs), due) = (form(&model), |rows| model.scores_of(rows).unwrap());
-        let counts = Pass::new(&form, &inputs).scores;
+        let counts = Pass::new(&form, Batch::new(&form, &inputs)).scores;
         let passed = Mat::from_fn(40, 2, |row, k| {
             f64::from(counts[(row, k)]) * form.units[k] + form.origins[k]
         });
@@ -132,12 +133,12 @@ fn the_gradient_matches_differences_in_every_number() {
             ((3 * row + k) % 5) as f32 * form.units[k] as f32
         });
         let loss = |form: &Form<f32>| {
-            let scores = Pass::new(form, &inputs).scores;
+            let scores = Pass::new(form, Batch::new(form, &inputs)).scores;
             (0..80)
                 .map(|at| f64::from(scores[(at / 2, at % 2)]) * f64::from(slopes[(at / 2, at % 2)]))
                 .sum::<f64>()
         };
-        let (pass, mut gradient) = (Pass::new(&form, &inputs), form.clone());
+        let (pass, mut gradient) = (Pass::new(&form, Batch::new(&form, &inputs)), form.clone());
         pass.gradient(&form, &pass.slopes(&form, slopes.clone()), &mut gradient);
         let found = Vec::from_iter(
             gradient
@@ -157,4 +158,32 @@ fn the_gradient_matches_differences_in_every_number() {
             );
         }
     }
+}
+
+#[test]
+fn a_warp_moves_an_image_a_little_and_none_leaves_it_alone() {
+    let pooling = Pooling {
+        stride: 20,
+        first: 22,
+        side: 2,
+        rows: 7,
+        columns: 8,
+        shift: 0,
+    };
+    // On a slope, a sum tells where it was taken from.
+    let images = Vec::from_iter((0..21).map(|image| {
+        Vec::from_iter((0..16 * 20).map(|at| image + 100 * (at / 20) + 10 * (at % 20)))
+    }));
+    let rows = Vec::from_iter(images.iter().map(|own| &own[..]));
+    let squares = Vec::from_iter(pooling.squares().map(Vec::from_iter));
+    let due = Mat::from_fn(rows.len(), squares.len(), |row, square| {
+        squares[square]
+            .iter()
+            .map(|&at| f32::from(rows[row][at]))
+            .sum::<f32>()
+    });
+    let random = &mut fastrand::Rng::with_seed(0);
+    assert_eq!(pooled(&rows, pooling, 0.0, random), due);
+    let lines = (pooled(&rows, pooling, 1.0, random) - due).norm_max() / 400.0;
+    assert!((0.3..4.0).contains(&lines), "{lines}");
 }

@@ -1,5 +1,6 @@
 //! Adam on an integer model's numbers, with or without the rounding in the loop.
 
+use banach_kernels::simd::vectorised;
 use banach_optim::Observer;
 
 use super::lesson::Lesson;
@@ -75,7 +76,7 @@ fn natural_sizes(form: &Form<f32>, lesson: &Lesson<'_>) -> Vec<f32> {
         curve.values = (0..curve.values.len()).map(size).collect();
     }
     for own in &mut sizes.directions {
-        let size = rms(&own.weights) * 0.7;
+        let size = rms(&own.weights) * 0.4;
         own.weights.fill(size);
         own.offset = 0.3 * reach;
     }
@@ -99,6 +100,19 @@ fn natural_sizes(form: &Form<f32>, lesson: &Lesson<'_>) -> Vec<f32> {
     sizes.runs_mut().flat_map(|run| run.2.to_vec()).collect()
 }
 
+/// Adds a share of the slopes of a Gaussian prior on the weights. It keeps out large ones that cancel,
+/// which neither round nor generalise.
+fn add_prior(form: &Form<f32>, lesson: &Lesson<'_>, share: f64, gradient: &mut Form<f32>) {
+    let pull = |(unit, prior): (&f64, &f64)| (share * (unit / prior.max(*unit)).powi(2)) as f32;
+    let pulls = Vec::from_iter(form.units.iter().zip(&lesson.priors).map(pull));
+    for (term, out) in form.terms.iter().zip(&mut gradient.terms) {
+        let step = term.weight_step().powi(2);
+        for ((out, weight), pull) in out.weights.iter_mut().zip(&term.weights).zip(&pulls) {
+            *out += pull * step * weight;
+        }
+    }
+}
+
 /// Trains a form. It ends early if the observer says so.
 pub(super) fn tune(
     form: &mut Form<f32>,
@@ -108,6 +122,11 @@ pub(super) fn tune(
     observer: &dyn Observer,
 ) {
     let sizes = natural_sizes(form, lesson);
+    let total: f64 = lesson
+        .rows
+        .iter()
+        .map(|&row| lesson.samples.weight(row))
+        .sum();
     let (mut means, mut squares) = (vec![0.0_f32; sizes.len()], vec![0.0_f32; sizes.len()]);
     let (mut gradient, mut scored, mut order) = (form.clone(), form.clone(), Vec::new());
     for step in (0..schedule.steps).take_while(|_| observer.stop().is_none()) {
@@ -118,16 +137,23 @@ pub(super) fn tune(
         let rows = order.split_off(order.len().saturating_sub(BATCH));
         if schedule.rounds {
             for ((_, (low, high), own), (_, _, out)) in form.runs_mut().zip(scored.runs_mut()) {
-                for (own, out) in own.iter_mut().zip(out) {
-                    *own = own.clamp(low as f32 - 0.49, high as f32 + 0.49);
-                    *out = (*own + 0.5_f32.copysign(*own)) as i32 as f32;
-                }
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (own, out) in own.iter_mut().zip(out) {
+                            *own = own.clamp(low as f32 - 0.49, high as f32 + 0.49);
+                            *out = own.round_ties_even();
+                        }
+                    },
+                );
             }
         }
         let scored = if schedule.rounds { &scored } else { &*form };
-        let pass = Pass::new(scored, &lesson.inputs(scored, &rows, random));
+        let pass = Pass::new(scored, lesson.batch(scored, &rows, random));
         let slopes = pass.slopes(scored, lesson.slopes(scored, &rows, &pass.scores, None));
         pass.gradient(scored, &slopes, &mut gradient);
+        let weight: f64 = rows.iter().map(|&row| lesson.samples.weight(row)).sum();
+        add_prior(form, lesson, weight / total, &mut gradient);
 
         let (done, count) = (step as f32 / schedule.steps as f32, step as i32 + 1);
         let rate = schedule.rate
@@ -143,17 +169,22 @@ pub(super) fn tune(
             }
             let least = if kind == Kind::Root { 0.1 } else { f32::MIN };
             let moments = means[run.clone()].iter_mut().zip(&mut squares[run.clone()]);
-            for (((own, slope), size), (mean, square)) in
-                own.iter_mut().zip(&*slopes).zip(&sizes[run]).zip(moments)
-            {
-                let slope = slope * size;
-                // The constants keep a number that no row moves from falling to slow, tiny moments.
-                (*mean, *square) = (
-                    0.9 * *mean + 0.1 * slope + 1e-20,
-                    0.99 * *square + 0.01 * slope * slope + 1e-20,
-                );
-                *own = (*own - rate * size * *mean / (square.sqrt() + 1e-3)).max(least);
-            }
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (((own, slope), size), (mean, square)) in
+                        own.iter_mut().zip(&*slopes).zip(&sizes[run]).zip(moments)
+                    {
+                        let slope = slope * size;
+                        // The constants keep a number that no row moves from falling to slow, tiny moments.
+                        (*mean, *square) = (
+                            0.9 * *mean + 0.1 * slope + 1e-20,
+                            0.99 * *square + 0.01 * slope * slope + 1e-20,
+                        );
+                        *own = (*own - rate * size * *mean / (square.sqrt() + 1e-3)).max(least);
+                    }
+                },
+            );
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What an integer model computes. The C and Rust exports do the same, step for step.
 
 use banach_kernels::Rows;
+use banach_kernels::simd::vectorised;
 use faer::MatMut;
 use rayon::prelude::*;
 
@@ -62,13 +63,19 @@ impl<T> Form<T> {
         }
     }
 
-    /// The features of a row of inputs. A gap counts as the middle of its input's range.
-    pub fn pool(&self, pooling: Pooling, inputs: &[i32], features: &mut [i32]) {
-        let gap = (self.input_bits > 8).then_some(self.input_range().2);
-        let counts = |x: i32, own: &IntegerInput| match Some(x) == gap {
-            true => (own.high - own.low) >> 1,
-            false => x.max(own.low).min(own.high) - own.low,
-        };
+    /// What pooling counts of an input, from its least value. It levels off at the training range, and
+    /// a gap is the middle of that.
+    #[inline]
+    pub fn level(&self, x: i32, own: &IntegerInput) -> i32 {
+        match self.input_bits {
+            8 => x,
+            _ if x == self.input_range().2 => (own.high - own.low) >> 1,
+            _ => x.max(own.low + own.margin()).min(own.high - own.margin()) - own.low,
+        }
+    }
+
+    /// The features of a row of inputs.
+    fn pool(&self, pooling: Pooling, inputs: &[i32], features: &mut [i32]) {
         let Pooling {
             stride,
             first,
@@ -84,7 +91,7 @@ impl<T> Form<T> {
                     .chunks(side)
                     .zip(self.inputs[start..].iter().step_by(side));
                 for (sum, (line, own)) in sums.iter_mut().zip(squares) {
-                    *sum += line.iter().map(|&x| counts(x, own)).sum::<i32>();
+                    *sum += line.iter().map(|&x| self.level(x, own)).sum::<i32>();
                 }
             }
         }
@@ -132,24 +139,29 @@ impl Form<i32> {
     }
 
     /// A term's squared distance, unless the point is out of its reach.
+    #[inline(always)]
     fn distance(&self, term: &Term<i32>, point: &[i32]) -> Option<u32> {
-        let (mut sum, root_shift) = (0, self.root_shift());
-        for ((axis, root), centre) in self.axes_of(term).zip(&term.centre) {
-            let factor = (term.roots[root] as u32).pow(2) >> root_shift;
-            let step = (point[axis].abs_diff(centre << self.shifts.centre) * factor)
-                >> self.shifts.distance;
-            sum += if step >> FRACTION == 0 {
-                step * step
-            } else {
-                1 << 30
-            };
-            if sum >> 30 != 0 {
-                return None;
+        // The exports leave a term as soon as its sum is too great, to the same effect.
+        let square = |x: i32, centre: i32, root: i32| {
+            let factor = (root as u32).pow(2) >> self.root_shift();
+            let step = (x.abs_diff(centre << self.shifts.centre) * factor) >> self.shifts.distance;
+            u64::from(step.min(1 << FRACTION).pow(2))
+        };
+        let mut sum = 0;
+        if self.has_axes {
+            for ((&axis, &centre), &root) in term.axes.iter().zip(&term.centre).zip(&term.roots) {
+                sum += square(point[axis], centre, root);
+            }
+        } else {
+            let root = term.roots[0];
+            for (&x, &centre) in point.iter().zip(&term.centre) {
+                sum += square(x, centre, root);
             }
         }
-        Some(sum)
+        (sum >> 30 == 0).then_some(sum as u32)
     }
 
+    #[inline(always)]
     fn score(&self, room: &mut Room) {
         let Room {
             inputs,
@@ -245,7 +257,10 @@ impl Integer {
     /// Writes the outputs at a row of which each 1 is `unit` in the file.
     pub(crate) fn values(&self, row: &[f64], unit: f64, room: &mut Room, out: &mut [f64]) {
         self.0.encode(row, unit, &mut room.inputs);
-        self.0.score(room);
+        vectorised(
+            #[inline(always)]
+            || self.0.score(room),
+        );
         for ((out, &score), (unit, origin)) in out.iter_mut().zip(&room.scores).zip(self.outputs())
         {
             *out = f64::from(score) * unit + origin;

@@ -7,7 +7,7 @@ use super::{
     Direction, Fineness, Form, Lookup, Pooling, Profiles, Shifts, Term, inputs, projected_limit,
 };
 use crate::error::Result;
-use crate::model::{Curve, Encoder, Map, Model};
+use crate::model::{Affine, Curve, Encoder, Map, Model};
 
 /// The most numbers in a table of centres, or of one-hot features.
 const MOST_NUMBERS: usize = 1 << 25;
@@ -167,10 +167,9 @@ impl Form<f64> {
             });
         }
         self.map_features(|at, value| value * scale(at));
-        self.profiles = Profiles::new(
-            &families,
-            0.5_f64.powi(self.bits.weight.clamp(7, 14) as i32),
-        );
+        // The errors of many terms add up.
+        let finest = self.bits.weight.max(self.terms.len().max(1).ilog2() + 2);
+        self.profiles = Profiles::new(&families, 0.5_f64.powi(finest.clamp(7, 14) as i32));
         if let Map::Projection(matrix) = expansion.map() {
             let rows = matrix.values().chunks(matrix.features());
             let direction = |row: &[f64]| Direction {
@@ -183,10 +182,23 @@ impl Form<f64> {
         Ok(())
     }
 
-    /// A projection of scaled numbers needs no curves: it can take the scaling into its weights.
+    /// A projection of scaled numbers needs no curves: it can take the scaling into its weights. Pooled
+    /// inputs level off at the training range unless they are bytes, as those of a `given` pooling do.
     fn pool_if_possible(&mut self, model: &Model, given: Option<Pooling>) {
         let scaling = |(_, encoder): (usize, &Encoder)| match encoder {
-            Encoder::Number { scaling, .. } => Some(*scaling),
+            Encoder::Number { scaling, .. } => (self.input_bits == 8).then_some(*scaling),
+            Encoder::Learned(curve) if given.is_some() => {
+                match (curve.knots(), &curve.values[..]) {
+                    (&[from, to], &[low, high]) => {
+                        let scale = (to - from) / (high - low);
+                        Some(Affine {
+                            shift: from - low * scale,
+                            scale,
+                        })
+                    }
+                    _ => None,
+                }
+            }
             _ => None,
         };
         let scalings: Option<Vec<_>> = model.preprocessing().encoders().map(scaling).collect();
@@ -201,7 +213,7 @@ impl Form<f64> {
         let is_even = self
             .inputs
             .iter()
-            .all(|own| !own.had_gaps && own.length() * MOST_UNEVEN >= longest);
+            .all(|own| !own.had_gaps && own.length() * MOST_UNEVEN >= longest.max(1));
         let suits = is_even && !self.directions.is_empty() && model.additive().is_empty();
         let Some(scalings) = scalings.filter(|all| suits && all.len() == count) else {
             return;

@@ -39,6 +39,11 @@ impl IntegerInput {
     pub(crate) fn length(&self) -> u32 {
         self.high.abs_diff(self.low)
     }
+
+    /// The counts from each limit to the training range, which is the middle half between them.
+    pub(super) fn margin(&self) -> i32 {
+        (self.high - self.low) >> 2
+    }
 }
 
 impl<T> Form<T> {

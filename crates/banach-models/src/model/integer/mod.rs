@@ -2,9 +2,10 @@
 //!
 //! `rounding` lays a model's numbers on lattices, by `gathering` and `scaling` them. `arithmetic` says
 //! what is computed from them, and `proof` that nothing overflows. `packing` makes one string of bits
-//! of them, and `restoring` turns them back into stages.
+//! of them, `footprint` says what that takes on a device, and `restoring` turns them back into stages.
 
 mod arithmetic;
+mod footprint;
 mod gathering;
 mod inputs;
 mod packing;
@@ -17,9 +18,11 @@ mod scaling;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use arithmetic::Room;
+pub use footprint::Footprint;
 pub use inputs::IntegerInput;
-pub use packing::{Footprint, Packed};
+pub use packing::Packed;
 use profile::Profiles;
+pub(crate) use restoring::ramp;
 pub(crate) use rounding::Fineness;
 
 /// A model in whole numbers. It needs no floating point, no division and no sum past 32 bits.

@@ -1,11 +1,11 @@
-//! An integer model as one string of bits, and what a program that reads it takes.
+//! An integer model as one string of bits.
 //!
 //! First comes a stream that is read in order: the bias, each input's curves, and each direction's and
 //! term's own fields. Then, each from a whole byte, come the directions' weights, the centres (unless
 //! terms have axes), the terms' weights and the kernels' tables. Numbers start at their lowest bit, and
 //! a signed one is stored plus half of its range.
 
-use super::{FRACTION, Form, Integer, Lookup};
+use super::{Form, Integer, Lookup};
 
 /// What an export needs to compute an integer model.
 #[derive(Clone, Debug)]
@@ -21,51 +21,18 @@ pub struct Packed {
     pub limit_bits: u32,
 }
 
-/// What a model takes in integer C, on a Cortex-M0+ at `-Os`. Each is an upper bound.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Footprint {
-    /// The bytes of code and constants that score a row and find its class.
-    pub flash: usize,
-    /// The bytes of stack, beside the inputs and the scores.
-    pub stack: usize,
-    /// The products for a row that is within every term's reach.
-    pub operations: usize,
-}
+impl Packed {
+    /// Whether a condition holds.
+    pub fn holds(&self, name: &str) -> bool {
+        self.conditions.contains(&(name, true))
+    }
 
-/// The bytes of code that each condition adds, with a caller. They are the least that bound what GCC 12
-/// made of the header in about 750 random layouts, and `tests/exports` holds them to that on real models.
-const CODE: [(&str, usize); 25] = [
-    ("guards", 73),
-    ("curves", 109),
-    ("numbers", 181),
-    ("categories", 53),
-    ("cycles", 77),
-    ("gaps", 20),
-    ("seen_gaps", 20),
-    ("both", 44),
-    ("squares", 51),
-    ("projection", 145),
-    ("terms", 243),
-    ("axes", 12),
-    ("families", 12),
-    ("encoders", 32),
-    ("several_outputs", 49),
-    ("choice", 27),
-    ("guarded_squares", 45),
-    ("guarded_direct", 49),
-    ("odd_directions", 17),
-    ("several_inputs", 43),
-    ("several_coordinates", 32),
-    ("several_terms", 25),
-    ("many_features", 21),
-    ("wide_squares", 20),
-    ("odd_centres", 4),
-];
-/// What every model has, and a margin for layouts and compilers that were not tried.
-const SHARED_CODE: usize = 36;
-/// The stack that is not arrays.
-const FRAME: usize = 160;
+    /// A constant, or 0 if there is none of that name.
+    pub fn constant(&self, name: &str) -> i64 {
+        let found = self.constants.iter().find(|own| own.0 == name);
+        found.map_or(0, |own| own.1)
+    }
+}
 
 #[derive(Default)]
 struct Stream {
@@ -129,7 +96,6 @@ impl Form<i32> {
             .pooling
             .is_some_and(|own| own.columns != self.inputs.len());
         let (guards, has_terms) = (self.input_bits > 8, !self.terms.is_empty());
-        let is_odd = |bits: u32| ![4, 8].contains(&bits);
         vec![
             ("classes", classifies),
             ("guards", guards),
@@ -151,27 +117,6 @@ impl Form<i32> {
             ("terms", !self.terms.is_empty()),
             ("axes", self.has_axes && !self.terms.is_empty()),
             ("families", has_terms && self.profiles.families.len() > 1),
-            // These only change what a compiler makes of the code.
-            ("several_outputs", self.bias.len() > 1),
-            ("several_inputs", self.inputs.len() > 1),
-            ("several_coordinates", self.coordinates() > 1),
-            ("several_terms", self.terms.len() > 1),
-            ("many_features", self.features() > 60),
-            ("choice", classifies && self.bias.len() > 1),
-            ("guarded_squares", guards && squares),
-            (
-                "guarded_direct",
-                guards && self.pooling.is_some() && !squares,
-            ),
-            ("wide_squares", self.pooling.is_some_and(|own| own.side > 1)),
-            (
-                "odd_directions",
-                !self.directions.is_empty() && is_odd(self.bits.direction),
-            ),
-            (
-                "odd_centres",
-                has_terms && !self.has_axes && is_odd(self.bits.centre),
-            ),
         ]
     }
 
@@ -286,12 +231,16 @@ impl Integer {
             .values
             .iter()
             .filter(|_| !form.terms.is_empty());
-        kernels.for_each(|&value| stream.push(value.into(), FRACTION));
+        kernels.for_each(|&value| stream.push(value.into(), 16));
         // A field is read as four bytes, and even one of no bits may start at the end.
-        stream.bytes.extend([0; 4]);
+        stream
+            .bytes
+            .resize(stream.bytes.len().max(kernels_at / 8 + 4), 0);
 
         let (least, most, gap) = form.input_range();
         let small = [
+            ("inputs", form.inputs.len() as u32),
+            ("outputs", form.bias.len() as u32),
             ("input_bits", form.input_bits),
             ("bias_bits", bias_bits),
             ("width_bits", width_bits),
@@ -357,27 +306,6 @@ impl Integer {
             constants: constants.collect(),
             conditions,
             limit_bits: limit_bits.next_power_of_two().max(8),
-        }
-    }
-
-    /// What the model takes on a device.
-    pub fn footprint(&self, classifies: bool) -> Footprint {
-        let (form, packed) = (&self.0, self.packed(classifies));
-        let holds = |name| packed.conditions.contains(&(name, true));
-        let code = CODE.iter().filter(|own| holds(own.0)).map(|own| own.1);
-        let limits =
-            usize::from(holds("limit_tables")) * form.inputs.len() * packed.limit_bits as usize / 4;
-        let terms = form
-            .terms
-            .iter()
-            .map(|term| 2 * term.centre.len() + term.roots.len() + 2 + term.weights.len());
-        let curves = form.curves.iter().map(|curve| 2 * curve.width);
-        Footprint {
-            flash: (SHARED_CODE + code.sum::<usize>() + limits + packed.bytes.len())
-                .next_multiple_of(4),
-            stack: (FRAME + 2 * (form.features() + form.directions.len())).next_multiple_of(8),
-            operations: terms.chain(curves).sum::<usize>()
-                + form.features() * form.directions.len(),
         }
     }
 }

@@ -11,6 +11,20 @@ use crate::model::{Affine, Curve, Domain, Encoder, Expansion, Map, Model, Prepro
 /// The counts in each 1 of a restored coordinate, which leaves the centres of order 1.
 const COUNTS: f64 = 4096.0;
 
+/// An encoder that scales a number between two ends, and is level past them.
+pub(crate) fn ramp(scaling: Affine, ends: [f64; 2], fill: f64) -> Encoder {
+    let scaled = |x: f64| (x - scaling.shift) / scaling.scale;
+    Encoder::Learned(Box::new(Curve {
+        domain: Domain::Knots {
+            knots: ends.into(),
+            period: None,
+            slopes: Vec::new(),
+        },
+        values: ends.map(scaled).into(),
+        gap: vec![scaled(fill)],
+    }))
+}
+
 impl Term<f32> {
     /// What each 1 of a weight adds to a score at the centre.
     pub fn weight_step(&self) -> f32 {
@@ -106,12 +120,20 @@ impl Form<f32> {
             square
                 .for_each(|at| middles[at] = f64::from(middle) * step / pooling.side.pow(2) as f64);
         }
-        let encoder = |(own, middle): (&super::IntegerInput, f64)| Encoder::Number {
-            fill: accepts_gaps.then(|| own.value_at((own.length() >> 1).into()) / unit),
-            scaling: Affine {
+        let encoder = |(own, middle): (&super::IntegerInput, f64)| {
+            let at = |counts: i32| own.value_at(counts.into()) / unit;
+            let scaling = Affine {
                 shift: own.value_at(middle) / unit,
                 scale: COUNTS * step / own.scale / unit,
-            },
+            };
+            let (length, margin) = (own.high - own.low, own.margin());
+            match self.input_bits {
+                8 => Encoder::Number {
+                    fill: accepts_gaps.then(|| at(length >> 1)),
+                    scaling,
+                },
+                _ => ramp(scaling, [margin, length - margin].map(at), at(length >> 1)),
+            }
         };
         self.inputs
             .iter()
