@@ -10,7 +10,7 @@ use faer::{Mat, MatRef, Par};
 use crate::dense::{self, add_product, add_product_in_blocks, column, column_mut};
 use crate::{Observer, streams};
 
-/// Pivots in a batch: enough for the GEMM to outweigh its pass over memory.
+/// The most pivots in a batch: enough for the GEMM to outweigh its pass over memory.
 const BATCH: usize = 48;
 
 pub(super) struct Tableau {
@@ -107,7 +107,8 @@ impl Tableau {
             .for_each(|(entry, ratio)| *entry = -ratio);
         self.base[(q, r)] = inverse;
         self.pending += 1;
-        if self.pending == BATCH {
+        // Each pending pivot adds to the cost of a column, which a narrow tableau soon feels.
+        if self.pending >= BATCH.min(2 * ratios.len().isqrt()) {
             self.flush();
         }
     }
