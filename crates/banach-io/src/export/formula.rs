@@ -76,7 +76,7 @@ impl Formula {
                 .chunks(features.max(1))
                 .map(Vec::from)
                 .collect(),
-            _ => Vec::new(),
+            Map::Identity | Map::Scales(_) | Map::Axes(_) => Vec::new(),
         };
         let groups = match kernels {
             [_, ..] if kernels.iter().all(|kernel| *kernel == Kernel::LINEAR) => {

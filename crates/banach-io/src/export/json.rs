@@ -5,7 +5,7 @@ use super::formula::MAX_DENSE_VALUES;
 use super::{Exporter, Written, describe};
 use banach_kernels::{Form, Kernel};
 use banach_models::table::Labels;
-use banach_models::{Curve, Domain, HeldOut, Model, Warnings};
+use banach_models::{Curve, Domain, HeldOut, Map as FeatureMap, Model, Warnings};
 use serde_json::{Map, Value, json};
 
 /// A kernel as a JSON object: `kernel`, its parameters, and `width` and `gamma` if it has them.
@@ -195,10 +195,10 @@ fn in_stages(model: &Model) -> Vec<(&'static str, Value)> {
         object
     };
     let projection = match expansion.map() {
-        banach_models::Map::Projection(matrix) => {
+        FeatureMap::Projection(matrix) => {
             matrix.values().chunks(matrix.features().max(1)).collect()
         }
-        _ => Value::Null,
+        FeatureMap::Identity | FeatureMap::Scales(_) | FeatureMap::Axes(_) => Value::Null,
     };
     vec![
         ("inputs", (0..schema.inputs).map(input).collect()),

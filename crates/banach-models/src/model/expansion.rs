@@ -129,7 +129,7 @@ impl Expansion {
     pub fn features(&self) -> usize {
         match &self.map {
             Map::Projection(matrix) => matrix.features(),
-            _ => self.centres.features(),
+            Map::Identity | Map::Scales(_) | Map::Axes(_) => self.centres.features(),
         }
     }
 

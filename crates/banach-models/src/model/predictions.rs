@@ -48,7 +48,7 @@ impl Model {
 
     /// The coded row that explanations start from: the training rows' median of each number, and
     /// their commonest category.
-    pub fn typical_row(&self) -> Result<Rows<'static>> {
+    fn typical_row(&self) -> Result<Rows<'static>> {
         let influences = self.head.influences.as_ref();
         let influences = influences.ok_or_else(|| lacks("typical row to explain by"))?;
         let stored = influences.iter().map(|own| (own.input as u32, own.typical));
@@ -113,7 +113,7 @@ impl Predictions<'_> {
             .collect())
     }
 
-    /// For each row: the score of [`Model::typical_row`], and then each input's contribution. They add
+    /// For each row: the score of the typical row, and then each input's contribution. They add
     /// up to the row's score of this output, or with `None`, to its highest score.
     pub fn contributions(&self, output: Option<usize>) -> Result<Mat<f64>> {
         let (inputs, outputs) = (self.model.schema().inputs, self.scores.ncols());
