@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_blobs
 from sklearn.metrics import recall_score
 
 import banach
@@ -76,3 +77,11 @@ def test_a_fit_on_dask_has_the_same_answers(client):
     assert_allclose(model.feature_importances_, local.feature_importances_, atol=0.01)
     assert_allclose(model.predict_interval(X[NEW]), local.predict_interval(X[NEW]), atol=0.1)
     assert_array_equal(model.novelty(da.from_array(X, 700)).compute(), model.novelty(X))
+
+
+def test_a_large_lambda_does_not_make_the_probabilities_timid():
+    x, y = make_blobs(6000, 100, centers=2, cluster_std=25, random_state=0)
+    model = BanachClassifier(lam=60.0, width=7.0).fit(x[:3000], y[:3000])
+    confidence = model.predict_proba(x[3000:]).max(1).mean()
+    assert model.score(x[3000:], y[3000:]) > 0.7
+    assert confidence == pytest.approx(model.score(x[3000:], y[3000:]), abs=0.08)

@@ -100,12 +100,13 @@ impl Reviewer<'_> {
         Ok((scores.is_all_finite() && self.observer.stop().is_none()).then_some(scores))
     }
 
-    /// Under `l1`, λ keeps down the noise in η, which grows as the root of the rows.
+    /// Under `l1` the loss is a sum, so a share of the rows is shrunk alike by that share of λ. With
+    /// more, a refit could lose terms that the fit has, and make its probabilities timid.
     fn plan_for(&self, trained: &Trained, rows: &Samples<'_>) -> Plan {
         let (plan, share) = (&trained.plan, rows.len() as f64 / self.review.rows as f64);
         Plan {
             lambda: plan.lambda.times(if plan.penalty == Penalty::L1 {
-                share.sqrt()
+                share
             } else {
                 1.0
             }),
