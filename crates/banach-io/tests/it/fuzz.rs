@@ -178,8 +178,9 @@ fn workbook_files() {
 fn model_files() {
     let old = |path: &std::path::PathBuf| std::fs::read(path).unwrap();
     let new = |path: &std::path::PathBuf| model_file::to_bytes(&model_file::load(path).unwrap());
-    model_bodies(Vec::from_iter(for_ever::models().iter().map(old)));
-    model_bodies(Vec::from_iter(for_ever::models().iter().map(new)));
+    model_bodies(Vec::from_iter(for_ever::models(1).iter().map(old)));
+    let both = [1, 2].map(for_ever::models).concat();
+    model_bodies(Vec::from_iter(both.iter().map(new)));
 }
 
 fn model_bodies(files: Vec<Vec<u8>>) {
