@@ -92,3 +92,8 @@ fn identity(path: &Path) -> Option<(u64, u64)> {
 fn identity(path: &Path) -> Option<std::path::PathBuf> {
     path.canonicalize().ok()
 }
+
+/// [`check_document_output`] for a document that is made from a model, and perhaps from rows.
+pub(crate) fn check_model_document(output: &Path, model: &Path, data: Option<&Path>) -> Outcome {
+    check_document_output(output, &Vec::from_iter(data.into_iter().chain([model])))
+}

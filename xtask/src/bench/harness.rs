@@ -14,8 +14,6 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
-pub const ONE_THREAD: &str = "--threads 1";
-
 /// The state of one `cargo xtask bench`. Each tool is built or measured when first needed.
 pub struct Bench {
     pub(super) options: Options,
@@ -214,8 +212,11 @@ impl Bench {
         ];
         arguments.extend(data.arguments());
         arguments.extend(settings.split_whitespace().map(Into::into));
-        // Only a comparison with no settings at all is one of the default model.
-        if !matches!(settings, "" | ONE_THREAD) {
+        // Only a comparison that sets nothing but resources is one of the default model.
+        let mut flags = settings
+            .split_whitespace()
+            .filter(|word| word.starts_with("--"));
+        if flags.any(|flag| !matches!(flag, "--threads" | "--memory")) {
             arguments.push("--shape=plain".into());
         }
         self.banach(arguments)

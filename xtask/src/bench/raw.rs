@@ -2,13 +2,14 @@
 
 use super::curves::SPLINE;
 use super::data::Data;
-use super::harness::{ONE_THREAD, Ours};
+use super::harness::Ours;
 use super::report::{Row, time};
 use super::{Bench, Comparison};
 use anyhow::{Context, Result};
 use serde_json::json;
 use std::fs;
 
+const ONE_THREAD: &str = "--threads 1";
 /// The first seven are also fitted by additive models.
 #[rustfmt::skip]
 const TABLES: [&str; 14] = [

@@ -1,14 +1,14 @@
 use crate::console::{Console, to_stderr};
 use crate::failure::{Failure, Outcome};
 use crate::options::{LabelledOptions, one_of};
-use crate::outputs::check_document_output;
+use crate::outputs::check_model_document;
 use crate::wording::{bare_score, footprint, line, measure, metrics_json};
 use banach_io::export::{Exporter, Precision, Rounded};
 use banach_io::model_file;
 use banach_models::{Examples, Model};
 use clap::builder::PossibleValuesParser;
 use serde_json::{Map, Value, json};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(crate) struct Export {
@@ -52,13 +52,7 @@ impl Export {
                 "rows measure only an export in whole numbers; add --precision integer".into(),
             ));
         }
-        let inputs: Vec<&Path> = self
-            .data
-            .iter()
-            .chain([&self.model])
-            .map(PathBuf::as_path)
-            .collect();
-        check_document_output(&self.output, &inputs)?;
+        check_model_document(&self.output, &self.model, self.data.as_deref())?;
         console.make_way_for(&self.output);
         let read = |data: &PathBuf| self.labelled.read(data, &model, &mut console.warnings);
         let rows = self.data.as_ref().map(read).transpose()?;

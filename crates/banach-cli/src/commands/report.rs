@@ -1,9 +1,9 @@
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::options::LabelledOptions;
-use crate::outputs::check_document_output;
+use crate::outputs::check_model_document;
 use banach_io::{model_file, write_atomically};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(crate) struct ReportCommand {
@@ -20,13 +20,7 @@ pub(crate) struct ReportCommand {
 
 impl ReportCommand {
     pub fn run(&self, console: &mut Console) -> Outcome {
-        let inputs: Vec<&Path> = self
-            .data
-            .iter()
-            .chain([&self.model])
-            .map(PathBuf::as_path)
-            .collect();
-        check_document_output(&self.output, &inputs)?;
+        check_model_document(&self.output, &self.model, self.data.as_deref())?;
         let model = model_file::load(&self.model)?;
         let read = |data: &PathBuf| self.labelled.read(data, &model, &mut console.warnings);
         let page = crate::page::page(&model, self.data.as_ref().map(read).transpose()?.as_ref())?;
