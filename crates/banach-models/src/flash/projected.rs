@@ -2,10 +2,11 @@
 //! curves, so it has the least code and is the quickest.
 
 use banach_kernels::{Kernel, Rows};
-use faer::{Mat, Side};
+use faer::Mat;
 
 use super::lesson::Lesson;
 use crate::error::{Error, Result};
+use crate::local::selection::eigen;
 use crate::model::integer::{Pooling, ramp};
 use crate::model::{Affine, Encoder, Expansion, Head, Map, Model, Preprocessing};
 
@@ -218,20 +219,19 @@ impl Census {
             1.0 / count as f64,
             faer::Par::Seq,
         );
-        let eigen = covariance
-            .self_adjoint_eigen(Side::Lower)
-            .map_err(|_| Error::Data("the inputs are too large to project".into()))?;
+        let (variances, vectors) = eigen(covariance.as_ref())
+            .ok_or_else(|| Error::Data("the inputs are too large to project".into()))?;
         let (mut matrix, last) = (vec![0.0; sketch.rank * inputs], squares.len() - 1);
         let variance = |axis: usize| {
-            eigen.S()[last - axis]
-                .max(1e-4 * eigen.S()[last])
+            variances[last - axis]
+                .max(1e-4 * variances[last])
                 .max(1e-12)
         };
         let total: f64 = (0..sketch.rank).map(|axis| variance(axis).sqrt()).sum();
         for (axis, row) in matrix.chunks_mut(inputs).enumerate() {
             // Halfway to white, so that the lesser components count too. The points' variance is 1 in all.
             let gain = (variance(axis).sqrt() * total).sqrt().recip();
-            for (square, weight) in squares.iter().zip(eigen.U().col(last - axis).iter()) {
+            for (square, weight) in squares.iter().zip(vectors.col(last - axis).iter()) {
                 square.iter().for_each(|&at| row[at] = weight * gain);
             }
         }
