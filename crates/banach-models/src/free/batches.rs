@@ -2,59 +2,37 @@
 
 use fastrand::Rng;
 
-/// Deals out the shards of each batch in turn. Each shard makes its own endless passes over the rows.
+/// Endless passes over the rows. Each visits `position`, `position` + `stride`, … modulo their
+/// count, which needs no memory.
 pub(super) struct Dealer {
-    passes: Vec<Pass>,
-    rows: usize,
-    dealt: usize,
-}
-
-/// A pass visits `position`, `position` + `stride`, … modulo the count, which needs no memory.
-struct Pass {
     rng: Rng,
+    count: usize,
     position: usize,
     stride: usize,
     left: usize,
 }
 
 impl Dealer {
-    pub fn new(rows: usize, shards: usize, seed: u64) -> Self {
-        let mut rng = Rng::with_seed(seed);
-        let pass = |_| Pass {
-            rng: rng.fork(),
+    pub fn new(count: usize, seed: u64) -> Self {
+        Self {
+            rng: Rng::with_seed(seed).fork(),
+            count,
             position: 0,
             stride: 0,
             left: 0,
-        };
-        Self {
-            passes: (0..shards).map(pass).collect(),
-            rows,
-            dealt: 0,
         }
     }
 
-    /// Fills `hand` with positions among the rows, and returns the step and the shard they are for.
-    pub fn deal(&mut self, hand: &mut [usize]) -> (usize, usize) {
-        let (step, shard) = (
-            self.dealt / self.passes.len(),
-            self.dealt % self.passes.len(),
-        );
-        self.dealt += 1;
-        hand.fill_with(|| self.passes[shard].next(self.rows));
-        (step, shard)
-    }
-}
-
-impl Pass {
-    fn next(&mut self, count: usize) -> usize {
+    /// The position of the next row.
+    pub fn deal(&mut self) -> usize {
         if self.left == 0 {
-            (self.position, self.left) = (self.rng.usize(..count), count);
-            self.stride = coprime(count, &mut self.rng);
+            (self.position, self.left) = (self.rng.usize(..self.count), self.count);
+            self.stride = coprime(self.count, &mut self.rng);
         }
         self.left -= 1;
         self.position += self.stride;
-        if self.position >= count {
-            self.position -= count;
+        if self.position >= self.count {
+            self.position -= self.count;
         }
         self.position
     }

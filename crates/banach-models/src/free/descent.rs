@@ -1,9 +1,8 @@
 //! Mini-batch descent on all blocks together. The rate warms up, and then falls linearly to 0 over a
 //! number of steps that is fixed in advance.
 
-use std::sync::{Mutex, PoisonError, RwLock};
-
 use banach_optim::Observer;
+use rayon::prelude::*;
 
 use super::adam::{Adam, Rates};
 use super::batches::Dealer;
@@ -11,7 +10,6 @@ use super::draft::Draft;
 use super::judge::Judge;
 use super::lifted::{Lifted, Sums};
 use super::objective::Objective;
-use super::relay::Relay;
 use super::tile::{TILE, Tile};
 use crate::validation::Samples;
 
@@ -26,7 +24,7 @@ pub(super) struct Schedule {
     pub leg: (usize, usize),
     /// The rows that a batch stands for.
     pub rows: usize,
-    /// A batch is this many shards, a power of two, which run on any threads.
+    /// A batch is this many shards, which run on any threads.
     pub shards: usize,
     /// The rows of a shard.
     pub shard_rows: usize,
@@ -35,29 +33,12 @@ pub(super) struct Schedule {
     pub seed: u64,
 }
 
-/// The model on its way down.
-struct Walker<'a> {
-    draft: &'a mut Draft,
-    lifted: Lifted,
-    adam: Adam,
-    rates: Rates,
-}
-
-impl Walker<'_> {
-    /// One step, when this share of them is `done`. The sums times `factor` stand for all rows.
-    fn step(&mut self, objective: &Objective, sums: &mut Sums, factor: f32, done: f32) {
-        let gradient = sums.unlift(self.draft, &self.lifted, factor);
-        objective.add_priors(self.draft, gradient);
-        objective.rates(self.draft, &self.lifted, &mut self.rates);
-        let pace = (1.0 - done) * (done / WARM_UP).min(1.0);
-        self.adam.step(
-            &mut self.draft.parameters.values,
-            &gradient.values,
-            &self.rates,
-            pace,
-        );
-        self.lifted.update(self.draft);
-    }
+/// A part of each batch, with its room.
+#[derive(Default)]
+struct Shard {
+    rows: Vec<usize>,
+    tile: Tile,
+    sums: Sums,
 }
 
 /// Lowers the objective on these rows of the samples, until the schedule ends or the observer says.
@@ -68,62 +49,47 @@ pub(super) fn descend(
     schedule: &Schedule,
     observer: &dyn Observer,
 ) {
-    if observer.stop().is_some() {
-        return;
-    }
-    let (form, relay) = (draft.select([]), Relay::new(schedule.shards));
-    let dealer = Mutex::new(Dealer::new(rows.len(), schedule.shards, schedule.seed));
-    let walker = RwLock::new(Walker {
-        lifted: Lifted::new(draft),
-        draft,
-        adam: Adam::default(),
-        rates: Rates::default(),
-    });
+    let mut dealer = Dealer::new(rows.len(), schedule.seed);
+    let (mut lifted, mut adam, mut rates) = (Lifted::new(draft), Adam::default(), Rates::default());
+    let mut shards = Vec::from_iter((0..schedule.shards).map(|_| Shard::default()));
     let factor = schedule.rows as f32 / (schedule.shards * schedule.shard_rows) as f32;
-    relay.run(|| {
-        let (mut tile, mut hand) = (Tile::default(), vec![0; schedule.shard_rows]);
-        loop {
-            let (step, shard) =
-                (dealer.lock().unwrap_or_else(PoisonError::into_inner)).deal(&mut hand);
-            hand.iter_mut().for_each(|row| *row = rows[*row]);
-            // Rows do not depend on the model, so the first are loaded while the last step ends.
-            tile.load(&form, samples, &hand[..TILE.min(hand.len())]);
-            if !relay.await_step(step) {
-                return;
+    // On a thread of the pool, each of the many short steps starts without waking another.
+    rayon::scope(|_| {
+        for step in (0..schedule.steps).take_while(|_| observer.stop().is_none()) {
+            for shard in &mut shards {
+                shard.rows.clear();
+                shard
+                    .rows
+                    .extend((0..schedule.shard_rows).map(|_| rows[dealer.deal()]));
             }
-            {
-                let walker = walker.read().unwrap_or_else(PoisonError::into_inner);
-                let mut sums = relay.sums(shard);
-                sums.reset(walker.draft);
-                for (index, rows) in hand.chunks(TILE).enumerate() {
-                    if index > 0 {
-                        tile.load(&form, samples, rows);
+            shards
+                .par_iter_mut()
+                .with_max_len(1)
+                .for_each(|Shard { rows, tile, sums }| {
+                    sums.reset(draft);
+                    for rows in rows.chunks(TILE) {
+                        tile.load(draft, samples, rows);
+                        tile.learn(
+                            (draft, &lifted),
+                            samples,
+                            judge,
+                            schedule.perturbation,
+                            sums,
+                        );
                     }
-                    tile.learn(
-                        (walker.draft, &walker.lifted),
-                        samples,
-                        judge,
-                        schedule.perturbation,
-                        &mut sums,
-                    );
-                }
-            }
-            let Some(mut total) = relay.hand_in(shard) else {
-                continue;
-            };
-            let mut walker = walker.write().unwrap_or_else(PoisonError::into_inner);
-            walker.step(
-                objective,
-                &mut total,
-                factor,
-                (schedule.leg.0 as f32 + step as f32 / schedule.steps as f32)
-                    / schedule.leg.1 as f32,
-            );
-            drop((walker, total));
-            if step + 1 >= schedule.steps || observer.stop().is_some() {
+                });
+            let [first, others @ ..] = &mut shards[..] else {
                 return;
-            }
-            relay.pass_on(step);
+            };
+            others.iter().for_each(|shard| first.sums.add(&shard.sums));
+            let gradient = first.sums.unlift(draft, &lifted, factor);
+            objective.add_priors(draft, gradient);
+            objective.rates(draft, &lifted, &mut rates);
+            let (leg, legs) = schedule.leg;
+            let done = (leg as f32 + step as f32 / schedule.steps as f32) / legs as f32;
+            let pace = (1.0 - done) * (done / WARM_UP).min(1.0);
+            adam.step(&mut draft.parameters.values, &gradient.values, &rates, pace);
+            lifted.update(draft);
         }
     });
 }

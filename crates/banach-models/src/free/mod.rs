@@ -27,7 +27,6 @@ pub mod passes;
 pub mod peaks;
 mod plain;
 mod points;
-mod relay;
 mod resize;
 mod search;
 mod segments;
