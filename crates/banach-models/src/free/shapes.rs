@@ -216,8 +216,8 @@ impl Search<'_> {
             Budget::Best(_) => trainer.affordable_terms(),
             Budget::Within(_) => trainer.affordable_terms().min(useful as usize).min(1024),
         };
-        let (mut last, mut has_failed) = (trials.best.clone(), false);
-        while (1..most).contains(&last.terms) && trainer.stop().is_none() {
+        let (mut last, mut has_failed, mut is_eased) = (trials.best.clone(), false, false);
+        while ((1..most).contains(&last.terms) || is_eased) && trainer.stop().is_none() {
             // Where the penalty silences most terms, more of them would only cost time.
             let wanted = (3 * last.active()).clamp(last.terms, 2 * last.terms);
             let terms = if 3 * wanted > 2 * most { most } else { wanted };
@@ -230,8 +230,9 @@ impl Search<'_> {
                 break;
             }
             has_failed = gain <= SLIGHT;
-            if gain > HUNGRY {
-                last.regularisation.level = last.regularisation.level.min(0);
+            is_eased = gain > HUNGRY && last.regularisation.level > 0;
+            if is_eased {
+                last.regularisation.level = 0;
             }
             if last.terms < terms {
                 break;
