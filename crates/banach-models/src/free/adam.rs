@@ -3,7 +3,7 @@
 
 use banach_kernels::simd::vectorised;
 
-use super::lifted::sum_pairs;
+use super::single::sum_pairs;
 
 const MOMENTUM: f32 = 0.9;
 const MEMORY: f32 = 0.99;

@@ -10,7 +10,8 @@ use super::draft::Draft;
 use super::judge::Judge;
 use super::lifted::{Lifted, Sums};
 use super::objective::Objective;
-use super::tile::{TILE, Tile};
+use super::single::TILE;
+use super::tile::Tile;
 use crate::validation::Samples;
 
 /// The share of the steps over which the rates rise from 0.

@@ -4,11 +4,12 @@ use fastrand::Rng;
 
 use super::draft::{DROPPED, Draft};
 use super::layout::{Layout, TermShape, runs, runs_mut};
-use super::lifted::{Lifted, Sums, sum_pairs, table_sizes};
+use super::lifted::{Lifted, Sums, table_sizes};
 use super::objective::Objective;
 use super::parameters::{Block, Parameters};
 use super::signal::Signal;
-use super::tile::{TILE, Tile};
+use super::single::{TILE, sum_pairs};
+use super::tile::Tile;
 use crate::validation::Samples;
 
 /// The most features that a category gets.

@@ -3,7 +3,7 @@
 use banach_kernels::simd::{exp_f32, vectorised};
 use banach_optim::{Loss, LossKind};
 
-use super::tile::TILE;
+use super::single::TILE;
 use crate::local::Frame;
 use crate::plan::Plan;
 use crate::validation::Samples;

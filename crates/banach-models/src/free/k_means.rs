@@ -5,7 +5,8 @@ use fastrand::Rng;
 
 use super::draft::{Draft, Radial};
 use super::lifted::Lifted;
-use super::tile::{TILE, Tile};
+use super::single::TILE;
+use super::tile::Tile;
 use crate::validation::Samples;
 
 /// The rows that each centre is the mean of, at most on average.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use banach_kernels::simd::vectorised;
 
-use super::lifted::sum_pairs;
+use super::single::sum_pairs;
 
 /// The pairs of steps and changes of gradient that are remembered.
 const HISTORY: usize = 20;

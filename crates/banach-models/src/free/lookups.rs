@@ -7,10 +7,11 @@ use faer::{Accum, MatRef};
 
 use super::draft::Draft;
 use super::layout::{Layout, TermShape};
-use super::lifted::{Lifted, Sums, matrix, product};
+use super::lifted::{Lifted, Sums};
 use super::parameters::Block;
 use super::segments::{Place, WIDE};
 use super::signal::Signal;
+use super::single::{matrix, product};
 use crate::validation::Samples;
 
 #[derive(Default)]

@@ -32,6 +32,7 @@ mod search;
 mod segments;
 mod shapes;
 mod signal;
+mod single;
 mod stages;
 mod subspace;
 #[cfg(test)]

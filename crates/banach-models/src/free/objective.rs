@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use super::adam::Rates;
 use super::draft::{DROPPED, Draft};
 use super::layout::{TermShape, runs, runs_mut};
-use super::lifted::{Lifted, sum_pairs};
+use super::lifted::Lifted;
 use super::parameters::{Block, Parameters};
 use super::signal::Signal;
+use super::single::sum_pairs;
 use crate::local::LEVEL_FACTOR;
 use crate::plan::Plan;
 

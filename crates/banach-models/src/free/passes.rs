@@ -9,7 +9,8 @@ use super::draft::Draft;
 use super::judge::Judge;
 use super::lifted::{Lifted, Sums};
 use super::parameters::Parameters;
-use super::tile::{TILE, Tile};
+use super::single::TILE;
+use super::tile::Tile;
 use crate::validation::Samples;
 
 /// The most blocks that a pass is cut into. Each holds its own sums.

@@ -1,9 +1,9 @@
 //! Local peaks of |η(z)| = |Σᵢ uᵢ k(xᵢ, z)|, by gradient ascent from many starts at once.
 
 use super::draft::Draft;
-use super::lifted::sum_pairs;
 use super::parameters::Block;
 use super::passes::Gradient;
+use super::single::sum_pairs;
 use crate::error::Result;
 
 /// The first step, as a share of the width. It grows after a rise and shrinks after a fall.

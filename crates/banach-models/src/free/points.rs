@@ -5,8 +5,9 @@ use banach_kernels::simd::vectorised;
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
-use super::lifted::{LANES, Lifted, Sums, matrix, product, sum_pairs};
+use super::lifted::{Lifted, Sums};
 use super::parameters::Block;
+use super::single::{LANES, matrix, product, sum_pairs};
 use crate::local::Frame;
 use crate::validation::Samples;
 

@@ -5,9 +5,10 @@ use faer::Mat;
 
 use super::draft::Draft;
 use super::layout::{TermShape, runs};
-use super::lifted::{Lifted, sum_pairs, table_sizes};
+use super::lifted::{Lifted, table_sizes};
 use super::objective::Objective;
 use super::parameters::Block;
+use super::single::sum_pairs;
 use crate::error::Result;
 use crate::local::Function;
 use crate::model::{Encoder, Expansion, Map};

@@ -9,8 +9,7 @@ use faer::{Accum, Mat, Par};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::lifted::{matrix, product, sum_pairs};
-use super::tile::TILE;
+use super::single::{TILE, matrix, product, sum_pairs};
 use crate::error::Result;
 use crate::local::selection::eigen;
 use crate::validation::{Samples, evenly};

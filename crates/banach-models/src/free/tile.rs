@@ -5,18 +5,17 @@ use faer::{Accum, MatRef};
 
 use super::draft::Draft;
 use super::judge::{Judge, Scores, narrow};
-use super::lifted::{Lifted, Sums, matrix, product, sum_pairs};
+use super::lifted::{Lifted, Sums};
 use super::lookups::Lookups;
 use super::parameters::Block;
 use super::points::Points;
+use super::single::{matrix, product, sum_pairs};
 use crate::validation::Samples;
 
-/// The most rows in a tile: its kernel values stay in cache up to some hundreds of terms.
-pub(super) const TILE: usize = 192;
 /// Rounding leaves s uncertain by about this much, and a cusp's slope has no bound below it.
 const LEAST_ARGUMENT: f32 = 1e-6;
 
-/// Up to [`TILE`] rows, with room for their passes. Matrices have contiguous columns.
+/// Up to [`TILE`](super::single::TILE) rows, with room for their passes. Matrices have contiguous columns.
 #[derive(Default)]
 pub(super) struct Tile {
     rows: Vec<usize>,

@@ -2,7 +2,7 @@
 
 use super::descent::Schedule;
 use super::draft::Draft;
-use super::tile::TILE;
+use super::single::TILE;
 use crate::validation::Samples;
 
 /// The work of one descent. It follows from the problem's size alone, and never from a clock or the
