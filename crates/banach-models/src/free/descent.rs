@@ -61,14 +61,17 @@ pub(super) fn descend(
                 shard.rows.clear();
                 shard
                     .rows
-                    .extend((0..schedule.shard_rows).map(|_| rows[dealer.deal()]));
+                    .extend((0..schedule.shard_rows).map(|_| dealer.deal()));
             }
-            shards
-                .par_iter_mut()
-                .with_max_len(1)
-                .for_each(|Shard { rows, tile, sums }| {
+            shards.par_iter_mut().with_max_len(1).for_each(
+                |Shard {
+                     rows: own,
+                     tile,
+                     sums,
+                 }| {
+                    own.iter_mut().for_each(|row| *row = rows[*row]);
                     sums.reset(draft);
-                    for rows in rows.chunks(TILE) {
+                    for rows in own.chunks(TILE) {
                         tile.load(draft, samples, rows);
                         tile.learn(
                             (draft, &lifted),
@@ -78,7 +81,8 @@ pub(super) fn descend(
                             sums,
                         );
                     }
-                });
+                },
+            );
             let [first, others @ ..] = &mut shards[..] else {
                 return;
             };

@@ -5,6 +5,10 @@ use super::draft::Draft;
 use super::single::TILE;
 use crate::validation::Samples;
 
+/// Past this cost, which takes seconds, a descent is cut to as few as `FEWEST_PASSES`.
+const LONG: f64 = 1e11;
+const FEWEST_PASSES: f64 = 12.0;
+
 /// The work of one descent. It follows from the problem's size alone, and never from a clock or the
 /// number of threads, so that a seed always gives the same model.
 pub(super) struct Workload {
@@ -25,9 +29,6 @@ impl Workload {
         const OVERHEAD: f64 = 100.0;
         /// A stored entry of a sparse row costs as much as this many dense features.
         const SPARSE_ENTRY: f64 = 50.0;
-        /// Past this cost, which takes seconds, a descent is cut to as few as `FEWEST_PASSES`.
-        const LONG: f64 = 1e11;
-        const FEWEST_PASSES: f64 = 12.0;
         const MOST_PASSES: f64 = 500.0;
         let (terms, count) = (draft.terms().max(1) as f64, rows as f64);
         let features = if draft.frame.sparse {
@@ -44,13 +45,15 @@ impl Workload {
         } else {
             50000.0 + 700.0 * (count * terms.max(8.0)).sqrt()
         };
-        let affordable = (LONG / row_cost).max(FEWEST_PASSES * count);
         Self {
             rows,
             row_cost,
             effort,
             step_cost: 60.0 * draft.parameters.values.len() as f64,
-            visits: effort * wanted.min(affordable).min(MOST_PASSES * count),
+            visits: effort
+                * wanted
+                    .min(affordable(row_cost, rows))
+                    .min(MOST_PASSES * count),
         }
     }
 
@@ -62,8 +65,13 @@ impl Workload {
         const MOST_SHARDS: usize = 16;
         /// Less work than this is not worth handing to another thread.
         const SHARD_COST: f64 = 1e6;
+        // A perturbed row goes forward and back twice.
+        let row_cost = self.row_cost * if perturbation > 0.0 { 2.0 } else { 1.0 };
+        let visits = self
+            .visits
+            .min(self.effort * affordable(row_cost, self.rows));
         let least_shard = (SHARD_COST.max(2.0 * self.step_cost) / self.row_cost).max(TILE as f64);
-        let mut batch = (self.visits / STEPS).max(self.step_cost / self.row_cost);
+        let mut batch = (visits / STEPS).max(self.step_cost / self.row_cost);
         let mut shards = 1;
         while alone && shards < MOST_SHARDS && batch >= 1.1 * shards as f64 * least_shard {
             shards *= 2;
@@ -72,7 +80,7 @@ impl Workload {
         let tiles = (batch / TILE as f64).round().max(1.0) as usize;
         let shard_rows = (tiles * TILE).min(self.rows);
         Schedule {
-            steps: (self.visits as usize / (shards * shard_rows)).max(FEWEST_STEPS),
+            steps: (visits as usize / (shards * shard_rows)).max(FEWEST_STEPS),
             leg: (0, 1),
             rows: self.rows,
             shards,
@@ -94,4 +102,9 @@ impl Workload {
             evaluations => evaluations.min((self.effort.min(1.0) * MOST_EVALUATIONS) as usize),
         }
     }
+}
+
+/// The most visits to rows of this cost, at an effort of 1.
+fn affordable(row_cost: f64, rows: usize) -> f64 {
+    (LONG / row_cost).max(FEWEST_PASSES * rows as f64)
 }
