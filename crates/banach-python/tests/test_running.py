@@ -2,6 +2,8 @@
 
 import _thread
 import multiprocessing
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -73,3 +75,10 @@ def test_a_forked_process_can_fit():
     expected = terms_of_a_fit()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(terms_of_a_fit).get(60) == expected
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="huge pages are Linux's")
+def test_importing_leaves_the_process_its_huge_pages():
+    # A child inherits PR_SET_THP_DISABLE (41), so it clears that first, and then gets it (42).
+    code = "import ctypes; prctl = ctypes.CDLL(None).prctl; prctl(41, 0, 0, 0, 0); import banach"
+    subprocess.run([sys.executable, "-c", f"{code}; assert prctl(42, 0, 0, 0, 0) <= 0"], check=True)
