@@ -47,19 +47,34 @@ pub(crate) fn is_standard_output(output: &Path) -> bool {
     identity(output).is_some_and(|file| Some(file) == identity(Path::new("/dev/stdout")))
 }
 
+/// Refuses to print into one of the command's inputs, as `>>` can ask.
+pub(crate) fn check_printing(inputs: &[&Path]) -> Outcome {
+    check_differs(Path::new("/dev/stdout"), inputs)
+}
+
 fn check_no_input(output: &Path, inputs: &[&Path]) -> Outcome {
+    check_differs(output, inputs)?;
+    check_printing(inputs)
+}
+
+fn check_differs(output: &Path, inputs: &[&Path]) -> Outcome {
     let file = identity(output).filter(|_| output.is_file());
     let is_output = |input: &&Path| match input.to_str() {
         Some("-") => identity(Path::new("/dev/stdin")) == file,
         _ => identity(input) == file,
     };
-    if file.is_some() && inputs.iter().any(is_output) {
-        return Err(Failure::WrongCall(format!(
+    match inputs.iter().copied().find(is_output) {
+        Some(input) if file.is_some() => Err(Failure::WrongCall(format!(
             "{} is an input, so it cannot be the output",
-            output.display()
-        )));
+            if input == Path::new("-") {
+                output
+            } else {
+                input
+            }
+            .display()
+        ))),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn refusal(output: &Path, cause: &str) -> Failure {

@@ -3,6 +3,7 @@ use crate::console::Console;
 use crate::effects::{effect_table, effects_json};
 use crate::failure::Outcome;
 use crate::importance::{importance_json, importance_table};
+use crate::outputs::check_printing;
 use crate::wording::{kernel_name, line, number, overview, percent, table, width_range};
 use banach_io::export::{kernel_json, report_json};
 use banach_io::model_file;
@@ -25,6 +26,7 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub fn run(&self, console: &mut Console) -> Outcome {
+        check_printing(&[&self.model])?;
         let model = model_file::load(&self.model)?;
         let bytes = model_file::size(&model);
         let effects = (!model.is_plain())

@@ -1,7 +1,7 @@
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::options::{Session, Training, bytes};
-use crate::outputs::check_document_output;
+use crate::outputs::{check_document_output, check_printing};
 use crate::watch::Watch;
 use crate::wording::{bare_score, flash_of, line, measure, metrics_json, number, shortfall, table};
 use banach_io::Ready;
@@ -52,9 +52,10 @@ impl PathCommand {
     }
 
     fn follow(&self, watch: &Watch, console: &mut Console) -> Outcome {
+        let mut inputs = self.training.inputs();
+        inputs.extend(self.training.warm_start());
+        check_printing(&inputs)?;
         if let Some(output) = &self.output {
-            let mut inputs = self.training.inputs();
-            inputs.extend(self.training.warm_start());
             check_document_output(output, &inputs)?;
             console.make_way_for(output);
         }

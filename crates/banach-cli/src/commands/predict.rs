@@ -2,7 +2,7 @@ use crate::answers::Answers;
 use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::options::TextOptions;
-use crate::outputs::check_output;
+use crate::outputs::{check_output, check_printing};
 use crate::sheet::{self, Block, Reader};
 use banach_io::{DataFile, OutputFile, Part, ReadOptions, model_file};
 use banach_models::table::{Table, Values};
@@ -41,8 +41,11 @@ impl Predict {
             .output
             .as_deref()
             .filter(|path| *path != Path::new("-"));
-        path.map(|path| check_output(path, &[&self.model, &self.data]))
-            .transpose()?;
+        let inputs = [&*self.model, &self.data];
+        path.map_or_else(
+            || check_printing(&inputs),
+            |path| check_output(path, &inputs),
+        )?;
         let model = model_file::load(&self.model)?;
         if self.probabilities && model.classes().is_none() {
             return Err(Failure::WrongCall(

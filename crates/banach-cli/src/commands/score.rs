@@ -1,6 +1,7 @@
 use crate::console::Console;
 use crate::failure::Outcome;
 use crate::options::LabelledOptions;
+use crate::outputs::check_printing;
 use crate::wording::{bare_score, measure, metrics_json, number, percent, table};
 use banach_io::{model_file, read_labels};
 use banach_models::table::Origin;
@@ -29,6 +30,8 @@ pub(crate) struct Score {
 
 impl Score {
     pub fn run(&self, console: &mut Console) -> Outcome {
+        let others = self.against.as_deref().into_iter();
+        check_printing(&Vec::from_iter(others.chain([&*self.model, &self.data])))?;
         let model = model_file::load(&self.model)?;
         let warnings = &mut console.warnings;
         let examples = self.labelled.read(&self.data, &model, warnings)?;
