@@ -11,6 +11,7 @@ mod compression;
 #[cfg(any(feature = "parquet", feature = "excel"))]
 mod contained;
 mod delimited;
+mod foreign;
 mod gather;
 mod idx;
 mod libsvm;
@@ -46,6 +47,7 @@ const FORMATS: &[Format] = &[
     PARQUET,
     WORKBOOK,
     arff::FORMAT,
+    foreign::FORMAT,
     libsvm::FORMAT,
     delimited::FORMAT,
 ];
@@ -84,7 +86,12 @@ const WORKBOOK: Format = Format {
     },
 };
 
-/// A file format. It is known by its contents, never by its name.
+/// A file format. It is known by its contents, never by its name. To `open` a file:
+///
+/// - A table whose types must be guessed is handed to `delimited::open` as text, as `workbook` does.
+/// - One that declares them gives its names to `Plan::new` and its types to `Plan::type_columns`.
+///   `Plan::lay_out` returns the `Cells` that store its rows in batches, as in `arff`.
+/// - A matrix of numbers is an `array::Array`, as in `idx`.
 struct Format {
     /// Whether it is text, which is decoded to UTF-8 first. Such formats come last.
     is_text: bool,
@@ -260,15 +267,8 @@ fn open(mut source: Source, request: &Request<'_>, warnings: &mut Warnings) -> R
             return (format.open)(source, request, warnings);
         }
     }
-    let cause = match &source.head[..] {
-        head if head.starts_with(crate::model_file::MAGIC) => {
-            "this is a model, where data was expected"
-        }
-        _ => {
-            "this is no data of a known format: it holds zero bytes, which text \
-             does only in UTF-16; for that, pass --encoding utf-16le"
-        }
-    };
+    let cause = "this is no data of a known format: it holds zero bytes, which text \
+         does only in UTF-16; for that, pass --encoding utf-16le";
     Err(Error::in_file(source.name, cause))
 }
 

@@ -183,6 +183,7 @@ fn decide_types(
         let spelling = Spelling {
             decimal,
             date_order: dialect.date_order,
+            serial_origin: None,
             gaps: Gaps::new(dialect.gaps.clone()),
         };
         let sample = Vec::from_iter(sample.iter().map(String::as_str));

@@ -170,7 +170,7 @@ pub(super) fn check_expansion(file: &str, bytes: f64, file_bytes: u64) -> Result
     }
     let cause = format!(
         "{file_bytes} bytes of it expand to {:.2} GB, over the limit of {MAX_EXPANSION} times as \
-         many; if the rows are real, give them as uncompressed text",
+         many; if the rows are real, give them as uncompressed text, with every cell",
         bytes * 1e-9
     );
     Err(Error::in_file(file, cause))

@@ -1,7 +1,7 @@
 //! Excel's workbooks: `.xlsx`, `.xlsm`, `.xlsb` and `.xls`. A sheet has titles, totals and notes as a
 //! text file has, so its cells are written out as text, exactly, and read as such.
 
-use super::cells::date::{days_of, spell_date, spell_time};
+use super::cells::date::{spell_date, spell_time};
 use super::cells::number::Decimal;
 use super::contained::contained;
 use super::source::Source;
@@ -19,6 +19,10 @@ const SEPARATOR: u8 = b';';
 const MARK: u8 = 1;
 /// A sheet with so many rows of values is a table, and no cover or notes.
 const ENOUGH_ROWS: usize = 10;
+
+/// The day of serial date 0 in Excel's two systems, in days since 1970.
+const FROM_1900: f64 = -25_569.0;
+const FROM_1904: f64 = -24_107.0;
 
 type Book = Sheets<BufReader<File>>;
 type Decoded<T> = std::result::Result<T, String>;
@@ -109,6 +113,7 @@ pub(super) fn open(
         Some(delimited::Sheet {
             separator: SEPARATOR,
             decimal,
+            serial_origin: Some(serial_origin(&book)),
         }),
         request,
         warnings,
@@ -126,6 +131,15 @@ fn open_book(mut file: File, is_zip: bool) -> Decoded<Book> {
         (true, true) => Sheets::Xlsb(Reader::new(file).map_err(damaged)?),
         (false, _) => Sheets::Xls(Reader::new(file).map_err(damaged)?),
     })
+}
+
+fn serial_origin(book: &Book) -> f64 {
+    match book {
+        Sheets::Xlsx(book) if book.has_1904_epoch() => FROM_1904,
+        Sheets::Xlsb(book) if book.has_1904_epoch() => FROM_1904,
+        Sheets::Xls(book) if book.has_1904_epoch() => FROM_1904,
+        _ => FROM_1900,
+    }
 }
 
 /// Refuses an archive that is no workbook or that unpacks to too much, and says if it is `.xlsb`.
@@ -172,6 +186,7 @@ fn check_archive(file: &File) -> Decoded<bool> {
 #[derive(Default)]
 struct Grid {
     text: Vec<u8>,
+    serial_origin: f64,
     /// Of each row that has cells: its number from 0, its last column, and where its text ends.
     rows: Vec<(u32, u32, usize)>,
     /// The rows that have a number or a date beside another cell.
@@ -196,6 +211,7 @@ impl Grid {
     fn of(book: &mut Book, sheet: &str, needed: Option<&String>) -> Decoded<Self> {
         let mut grid = Self {
             has_needed: needed.is_none(),
+            serial_origin: serial_origin(book),
             ..Self::default()
         };
         match book {
@@ -290,18 +306,19 @@ impl Grid {
         let text = match cell {
             Data::Float(value) => number(*value),
             Data::DateTime(span) if span.is_duration() => number(span.as_f64()),
-            Data::DateTime(time) if time.as_f64() < 1.0 => spell_time(time.as_f64()),
-            Data::DateTime(moment) => {
-                let (year, month, day, ..) = moment.to_ymd_hms_milli();
-                let date = jiff::civil::Date::new(year as i16, month as i8, day as i8);
-                // A time that rounds up to midnight has moved the date on already.
-                let time =
-                    Some(moment.as_f64().fract()).filter(|time| (1.0 - time) * 86_400e3 > 0.5);
-                date.map_or_else(
-                    |_| number(moment.as_f64()),
-                    |date| spell_date(days_of(date) + time.unwrap_or(0.0)),
-                )
-            }
+            Data::DateTime(moment) => match moment.as_f64() {
+                // A clock that has run past midnight shows no date.
+                serial @ 0.0..2.0 if serial != 1.0 => spell_time(serial),
+                // Excel counts a 29 February 1900.
+                serial @ 1.0..60.0 if self.serial_origin == FROM_1900 => {
+                    spell_date(serial + 1.0 + FROM_1900)
+                }
+                // Other programs count back from the origin.
+                serial @ (-300_000.0..=-1.0 | 1.0..2_958_466.0) => {
+                    spell_date(serial + self.serial_origin)
+                }
+                serial => number(serial),
+            },
             // A line break would put the lines of messages out of step with the rows.
             Data::String(text) => format!(
                 "\"{}\"",

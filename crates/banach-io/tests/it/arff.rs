@@ -98,3 +98,23 @@ fn faults_are_named_by_line() {
         assert_names(read(text), parts);
     }
 }
+
+#[test]
+fn dates_follow_the_patterns_of_java() {
+    for (pattern, cell, days) in [
+        ("yyyy-DDD", "1970-033", 32.0),
+        ("dd/MM/yy", "01/01/60", -3653.0),
+        ("dd/MM/yy", "31/01/24", 19_753.0),
+        ("yyyy-MM-dd kk:mm", "1970-01-02 24:00", 1.0),
+    ] {
+        let text = format!("@attribute x date '{pattern}'\n@attribute y real\n@data\n'{cell}',1\n");
+        assert_eq!(numbers(&read(text).unwrap()), [days], "{pattern}");
+    }
+}
+
+#[test]
+fn sparse_rows_that_stand_for_too_many_cells_are_refused_unparsed() {
+    let top = String::from_iter((0..5000).map(|at| format!("@attribute a{at} {{0,1}}\n")));
+    let text = top + "@data\n{0 bad}\n" + &"{}\n".repeat(100_000);
+    assert_names(read(text), &["2.00 GB", "1000 times"]);
+}

@@ -5,7 +5,7 @@ use parquet::basic::{Compression, Encoding};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::data_type::*;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, KeyValue};
 use parquet::file::writer::*;
 use parquet::schema::parser::parse_message_type;
 use std::sync::Arc;
@@ -13,9 +13,22 @@ use std::sync::Arc;
 type Group<'a> = SerializedRowGroupWriter<'a, Vec<u8>>;
 
 fn file(fields: &str, groups: usize, write: impl Fn(&mut Group<'_>)) -> Vec<u8> {
+    noted_file(fields, None, groups, write)
+}
+
+fn noted_file(
+    fields: &str,
+    arrow: Option<&str>,
+    groups: usize,
+    write: impl Fn(&mut Group<'_>),
+) -> Vec<u8> {
     let schema = parse_message_type(&format!("message rows {{ {fields} }}")).unwrap();
     let mut writer =
         SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default()).unwrap();
+    writer.append_key_value_metadata(KeyValue::new(
+        "ARROW:schema".into(),
+        arrow.map(String::from),
+    ));
     for _ in 0..groups {
         let mut group = writer.next_row_group().unwrap();
         write(&mut group);
@@ -167,7 +180,18 @@ fn pages_are_decompressed_within_a_limit() {
     let plain = [1.5_f64, 0.0, -2.0].map(f64::to_le_bytes).concat();
     // Brotli's stored block: a length less one from the fifth bit on, a flag, and an empty last block.
     let brotli = [&[0x70, 0x01, 0x10][..], &plain, &[3]].concat();
+    let block = lz4_flex::block::compress;
+    let framed = |part| [&[0, 0, 0, block(part).len() as u8][..], &block(part)].concat();
+    let hadoop = [
+        vec![0, 0, 0, 16],
+        framed(&plain[..9]),
+        framed(&plain[9..16]),
+        vec![0, 0, 0, 8],
+        framed(&plain[16..]),
+    ];
     for (codec, page) in [
+        (Compression::LZ4, hadoop.concat()),
+        (Compression::LZ4, block(&plain)),
         (
             Compression::SNAPPY,
             snap::raw::Encoder::new().compress_vec(&plain).unwrap(),
@@ -193,5 +217,71 @@ fn pages_are_decompressed_within_a_limit() {
     assert_names(
         read(packed(Compression::SNAPPY, &two_gigabytes)),
         &["256 MiB"],
+    );
+}
+
+#[test]
+fn durations_count_days_and_codes_are_categories() {
+    // These columns as pyarrow describes them: milliseconds, a count, nanoseconds and a dictionary.
+    let arrow = "/////2ABAAAQAAAAAAAKAAwABgAFAAgACgAAAAABBAAEAAAAsP///wQAAAADAAAADAEAAGgAAAAUAAAAEAAYAAgA\
+        BgAHAAwAEAAUABAAAAAAAAECFAAAADgAAAAgAAAABAAAAAAAAAAEAAAAY29kZQAAAAAIAAgAAAAEAAgAAAAEAAAA\
+        bP///wAAAAEIAAAAeP///wAAAAFAAAAAcP///wAAAQ0YAAAAHAAAAAQAAAACAAAARAAAABAAAAADAAAAam9iAGT/\
+        //+c////AAABEhAAAAAcAAAABAAAAAAAAAADAAAAcnVuAAAABgAIAAYABgAAAAAAAwDM////AAABAhAAAAAcAAAA\
+        BAAAAAAAAAABAAAAbgAAAAgADAAIAAcACAAAAAAAAAFAAAAAEAAUAAgABgAHAAwAAAAQABAAAAAAAAESEAAAABwA\
+        AAAEAAAAAAAAAAQAAAB3YWl0AAAAAAQABAAEAAAA";
+    let fields = "required int64 wait; required group job { required int64 n; required int64 run; } \
+        required int64 code; required fixed_len_byte_array(12) span (INTERVAL); required int32 y;";
+    let spans = [[0_u32, 2, 21_600_000], [16, 0, 0]]
+        .map(|parts| parts.map(u32::to_le_bytes).concat().into());
+    let rows = |arrow| {
+        noted_file(fields, Some(arrow), 1, |group| {
+            column::<Int64Type>(group, &[108_000_000, -43_200_000], None);
+            column::<Int64Type>(group, &[7, 8], None);
+            column::<Int64Type>(group, &[86_400_000_000_000, 0], None);
+            column::<Int64Type>(group, &[10, 20], None);
+            column::<FixedLenByteArrayType>(group, &spans, None);
+            column::<Int32Type>(group, &[0, 1], None);
+        })
+    };
+    let dataset = read(rows(arrow)).unwrap();
+    assert_close(
+        &numbers(&dataset),
+        &[1.25, 7.0, 1.0, 2.25, -0.5, 8.0, 0.0, 486.99],
+        1e-12,
+    );
+    assert_eq!(dataset.table().text(3).unwrap().levels(), ["10", "20"]);
+    for cut in (0..arrow.len()).step_by(7) {
+        assert_eq!(numbers(&read(rows(&arrow[..cut])).unwrap())[1], 7.0);
+    }
+}
+
+#[test]
+fn long_decimals_keep_their_value_and_infinite_dates_are_gaps() {
+    let fields = "required binary a (DECIMAL(38,18)); required binary b (DECIMAL(76,38)); \
+        required int32 day (DATE); required int64 at (TIMESTAMP(MICROS,false)); required int32 y;";
+    let digits = |digits: i128, zeros| {
+        ByteArray::from([&digits.to_be_bytes()[..], &vec![0; zeros]].concat())
+    };
+    let rows = file(fields, 1, |group| {
+        column::<ByteArrayType>(
+            group,
+            &[-100_025, 150].map(|cents| digits(cents * 10_i128.pow(16), 0)),
+            None,
+        );
+        column::<ByteArrayType>(
+            group,
+            &[-1000, 3].map(|whole| digits(whole * 5_i128.pow(38) * 64, 4)),
+            None,
+        );
+        column::<Int32Type>(group, &[i32::MAX, 1], None);
+        column::<Int64Type>(group, &[0, -i64::MAX], None);
+        column::<Int32Type>(group, &[0, 1], None);
+    });
+    let found = numbers(&read(rows).unwrap());
+    assert_eq!([found[0], found[4]], [-1000.25, 1.5]);
+    assert_close(&[found[1], found[5]], &[-1000.0, 3.0], 1e-11);
+    assert_eq!(
+        format!("{:?}", [&found[2..4], &found[6..]]),
+        "[[NaN, 0.0], [1.0, NaN]]"
     );
 }

@@ -289,3 +289,19 @@ fn prediction_finds_columns_by_name_or_else_by_position() {
         scores(&single, "0.5\n2.5\n").unwrap()
     );
 }
+
+#[test]
+fn other_formats_are_not_taken_for_text() {
+    for (text, kind) in [
+        ("{\"x\":1,\"y\":\"a\"}\n{\"x\":2,\"y\":\"b\"}\n", "JSON"),
+        ("[\n  {\n    \"x\": 1,\n    \"y\": 2\n  }\n]\n", "JSON"),
+        ("<table border=\"1\">\n<tr><td>1</td></tr>\n", "HTML"),
+        ("ARROW1\0\0", "Feather"),
+    ] {
+        assert_names(read(text), &[kind]);
+    }
+    assert_eq!(
+        numbers(&read(format!("{{\"logger\": 7}}\n{CSV}")).unwrap()),
+        NUMBERS
+    );
+}

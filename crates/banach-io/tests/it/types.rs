@@ -242,3 +242,17 @@ fn a_model_reads_later_rows_as_it_read_its_own() {
         scores(&model, plain).unwrap()
     );
 }
+
+#[test]
+fn durations_are_days() {
+    let cells = [
+        "0 days 12:00:00",
+        "-1 days +18:00:00",
+        "1 day, 6:00:00",
+        "30 days 00:00:00",
+    ];
+    assert_eq!(
+        first_numbers(&read(table(&cells)).unwrap()),
+        [0.5, -0.25, 1.25, 30.0]
+    );
+}

@@ -1,4 +1,4 @@
-//! Excel's workbooks, built here from their XML.
+//! Excel's workbooks, built here from their XML or their records.
 
 use crate::*;
 use std::io::{Cursor, Write};
@@ -60,15 +60,19 @@ fn book_of(sheets: &[(&str, String)], method: zip::CompressionMethod) -> Vec<u8>
         ),
         ("xl/styles.xml".into(), styles.into()),
     ]);
+    archive_of(parts, method)
+}
+
+fn archive_of(parts: Vec<(String, impl AsRef<[u8]>)>, method: zip::CompressionMethod) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, xml) in parts {
+    for (name, bytes) in parts {
         archive
             .start_file(
                 name,
                 zip::write::SimpleFileOptions::default().compression_method(method),
             )
             .unwrap();
-        archive.write_all(xml.as_bytes()).unwrap();
+        archive.write_all(bytes.as_ref()).unwrap();
     }
     archive.finish().unwrap().into_inner()
 }
@@ -128,5 +132,79 @@ fn damaged_and_oversized_workbooks_are_refused() {
     assert_names(
         read(book_of(&far, zip::CompressionMethod::Stored)),
         &["512 MiB"],
+    );
+}
+
+#[test]
+fn serial_dates_are_read_as_a_spreadsheet_shows_them() {
+    let sheet = |text: &str| book(&[("Log", text)]);
+    let dates =
+        sheet("day,start,y\n#-1,#0.5,a\n#59,#1.25,b\n#61,#0,a\n#45322.99999999999,#0.75,b\n");
+    let days = [
+        -25_570.0, 0.5, -25_509.0, 0.25, -25_508.0, 0.0, 19_754.0, 0.75,
+    ];
+    assert_eq!(numbers(&read(dates).unwrap()), days);
+
+    let text = "day,y\n2024-01-31,a\n2024-02-01 18:00,b\n";
+    let (model, bare) = (fit(text), "day,y\n45322,a\n45323.75,b\n");
+    assert_eq!(
+        scores(&model, sheet(bare)).unwrap(),
+        scores(&model, text).unwrap()
+    );
+    assert_names(scores(&model, bare), &["line 2", "serial date"]);
+    assert_names(
+        scores(&model, sheet("day,y\n2024,a\n2025,b\n")),
+        &["line 2", "not a date"],
+    );
+}
+
+#[test]
+fn a_binary_workbook_is_read_in_the_date_system_of_1904() {
+    let record = |kind: u16, parts: &[&[u8]]| {
+        let (kind, body) = ([kind as u8 | 0x80, (kind >> 7) as u8], parts.concat());
+        [&kind[..], &[body.len() as u8], &body].concat()
+    };
+    let wide = |text: &str| {
+        let letters = text.bytes().flat_map(|letter| [letter, 0]);
+        Vec::from_iter([text.len() as u8, 0, 0, 0].into_iter().chain(letters))
+    };
+    let mut sheet = [record(0x94, &[&[0; 16]]), record(0x91, &[])].concat();
+    for (line, row) in ["day,x,y", "#43860.75,1.5,a", "#43861,-2,b"]
+        .iter()
+        .zip(0..)
+    {
+        sheet.extend(record(0, &[&[row, 0, 0, 0]]));
+        for (cell, column) in line.split(',').zip(0..) {
+            let place = [column, 0, 0, 0, cell.starts_with('#').into(), 0, 0, 0];
+            sheet.extend(match cell.trim_start_matches('#').parse::<f64>() {
+                Ok(number) => record(5, &[&place, &number.to_le_bytes()]),
+                Err(_) => record(6, &[&place, &wide(cell)]),
+            });
+        }
+    }
+    sheet.extend(record(0x92, &[]));
+    let list = [
+        record(0x99, &[&[1, 0, 0, 0]]),
+        record(0x9c, &[&[0; 8], &wide("s"), &wide("Log")]),
+        record(0x90, &[]),
+        record(0x84, &[]),
+    ];
+    let styles = [
+        record(0x269, &[&[2, 0, 0, 0]]),
+        record(0x2f, &[&[0; 4]]),
+        record(0x2f, &[&[0, 0, 22, 0]]),
+    ];
+    let links =
+        r#"<Relationships><Relationship Id="s" Target="worksheets/1.bin"/></Relationships>"#;
+    let parts = vec![
+        ("xl/workbook.bin".into(), list.concat()),
+        ("xl/_rels/workbook.bin.rels".into(), links.into()),
+        ("xl/styles.bin".into(), styles.concat()),
+        ("xl/worksheets/1.bin".into(), sheet),
+    ];
+    let dataset = read(archive_of(parts, zip::CompressionMethod::Stored)).unwrap();
+    assert_eq!(
+        (numbers(&dataset), labels(&dataset)),
+        (vec![19_753.75, 1.5, 19_754.0, -2.0], "a b".into())
     );
 }

@@ -163,7 +163,9 @@ fn strptime_format(mut pattern: &str) -> String {
             ('M', 3) => "%b",
             ('M', _) => "%B",
             ('d', _) => "%d",
-            ('H' | 'k', _) => "%H",
+            ('D', _) => "%j",
+            ('H', _) => "%H",
+            ('k', _) => "%k",
             ('h', _) if pattern.contains('a') => "%I",
             ('h', _) => "%H",
             ('m', _) => "%M",
@@ -184,14 +186,27 @@ fn strptime_format(mut pattern: &str) -> String {
 /// Days since 1970 of a date in this format, or in a spelling that needs none. As in Java, the
 /// fields that a format lacks are those of the start of 1970.
 pub(super) fn days(format: &str, cell: &str) -> Option<f64> {
-    let Ok(parts) = BrokenDownTime::parse(format, cell) else {
+    // The hour `k` runs from 1 to 24, which is the start of its day.
+    let from_zero = || {
+        format
+            .contains("%k")
+            .then(|| cell.replacen("24:", "00:", 1))
+    };
+    let parse = |cell: &str| BrokenDownTime::parse(format, cell).ok();
+    let Some(parts) = parse(cell).or_else(|| parse(&from_zero()?)) else {
         return Stamp::parse(cell)?.days(None);
     };
-    let date = jiff::civil::Date::new(
-        parts.year().unwrap_or(1970),
-        parts.month().unwrap_or(1),
-        parts.day().unwrap_or(1),
-    );
+    let year = match parts.year() {
+        // Java's century of two digits ends 20 years ahead. This one is fixed, at 1946 to 2045.
+        Some(year @ 2046..) if format.contains("%y") => year - 100,
+        year => year.unwrap_or(1970),
+    };
+    let date = jiff::civil::Date::new(year, parts.month().unwrap_or(1), parts.day().unwrap_or(1))
+        .and_then(|date| {
+            parts
+                .day_of_year()
+                .map_or(Ok(date), |day| date.with().day_of_year(day).build())
+        });
     let time = parts
         .to_time()
         .ok()?

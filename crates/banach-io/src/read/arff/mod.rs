@@ -9,8 +9,8 @@ use super::cells::{self, Cells, Fault, Spelling};
 use super::chunks::{Chunk, Chunks, NOT_UTF8};
 use super::plan::Finding;
 use super::plan::{Hints, Plan, check_width};
-use super::source::{HEAD_BYTES, Source};
-use super::{Batches, Format, Opened, Request};
+use super::source::{HEAD_BYTES, Source, check_expansion};
+use super::{Batches, Format, Opened, Request, Wants};
 use crate::error::{Error, Result};
 use crate::limits::MAX_ROWLESS_BYTES;
 use banach_models::table::{ColumnType, Values, find_name};
@@ -27,6 +27,8 @@ pub(super) const FORMAT: Format = Format {
 
 /// The cells in a piece of the file. A short sparse line can stand for very many.
 const PIECE_CELLS: usize = 1 << 19;
+/// The first rows, which are counted to see how far the file expands before any is stored.
+const START_BYTES: usize = 1 << 20;
 
 fn content(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = bytes
@@ -47,9 +49,17 @@ fn recognises(head: &[u8], _: &Request<'_>) -> bool {
 }
 
 fn open(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Result<Opened> {
-    let mut chunks = Chunks::new(source);
+    let (size, mut chunks) = (source.size.clone(), Chunks::new(source));
     let file = chunks.file.clone();
-    let (header, starts_sparse) = read_header(&mut chunks)?;
+    let header = read_header(&mut chunks)?;
+    let start = chunks
+        .next(START_BYTES)?
+        .ok_or_else(|| super::no_rows(&file))?;
+    let starts_sparse = content(&start.bytes)
+        .next()
+        .is_some_and(|line| line.starts_with(b"{"));
+    let first_rows = content(&start.bytes).count();
+    chunks.put_back(start);
     let Header {
         names,
         attributes,
@@ -106,6 +116,12 @@ fn open(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Resul
     let stored: Vec<usize> = (0..width)
         .filter(|column| cells.uses(*column) && !is_implied(column))
         .collect();
+    if request.wants == Wants::Both {
+        let bytes = stored
+            .iter()
+            .map(|&column| if cells.is_text(column) { 4.0 } else { 8.0 });
+        check_expansion(&file, first_rows as f64 * bytes.sum::<f64>(), size.so_far())?;
+    }
     chunks.limit_lines((PIECE_CELLS / stored.len().max(1)).max(1));
     let shape = cells.shape.clone();
     let parser = RowParser {
@@ -120,8 +136,7 @@ fn open(source: Source, request: &Request<'_>, warnings: &mut Warnings) -> Resul
     })
 }
 
-/// The declarations, and whether the first row is sparse.
-fn read_header(chunks: &mut Chunks) -> Result<(Header, bool)> {
+fn read_header(chunks: &mut Chunks) -> Result<Header> {
     let (file, mut header, mut length) = (chunks.file.clone(), Header::default(), 0);
     while let Some(mut chunk) = chunks.next(HEAD_BYTES)? {
         let mut offset = 0;
@@ -156,14 +171,7 @@ fn read_header(chunks: &mut Chunks) -> Result<(Header, bool)> {
                     is_last: false,
                 };
                 chunks.put_back(rows);
-                let start = chunks
-                    .next(HEAD_BYTES)?
-                    .ok_or_else(|| super::no_rows(&file))?;
-                let is_sparse = content(&start.bytes)
-                    .next()
-                    .is_some_and(|line| line.starts_with(b"{"));
-                chunks.put_back(start);
-                return Ok((header, is_sparse));
+                return Ok(header);
             }
         }
         check_width(&file, header.names.len())?;

@@ -38,6 +38,13 @@ pub(crate) fn time_of_day(cell: &str) -> Option<f64> {
     text.0.is_empty().then_some(seconds / DAY_SECONDS)
 }
 
+/// A duration in days, as pandas and Python write it: `2 days 06:00:00` or `-1 day, 18:00:00`.
+pub(crate) fn duration(cell: &str) -> Option<f64> {
+    let (days, time) = cell.split_once(" day")?;
+    let time = time_of_day(time.trim_start_matches(['s', ',', ' ', '+']))?;
+    Some(f64::from(days.parse::<i32>().ok()?) + time)
+}
+
 /// A date as it is written, and perhaps a time.
 #[derive(Clone, Copy)]
 pub(crate) struct Stamp {

@@ -1,6 +1,6 @@
 //! A column's type, from its cells. This is the one place that guesses it.
 
-use super::date::{Stamp, time_of_day};
+use super::date::{Stamp, duration, time_of_day};
 use super::gaps::{Gaps, is_missing, is_no_value};
 use super::number::{CURRENCIES, either_number, is_number};
 use super::unit::{self, is_measurement, same_unit};
@@ -26,7 +26,7 @@ impl Sort {
             _ if is_number(cell) => Self::Number,
             _ if is_no_value(cell) => Self::Gap,
             _ if Stamp::parse(cell).is_some() || time_of_day(cell).is_some() => Self::Moment,
-            _ if is_measurement(cell) => Self::Measurement,
+            _ if is_measurement(cell) || duration(cell).is_some() => Self::Measurement,
             _ => Self::Word,
         }
     }
@@ -79,6 +79,9 @@ pub(crate) fn infer(name: &str, cells: &[&str], gaps: &Gaps) -> Result<Option<Gu
         } else {
             ColumnType::Date
         });
+    }
+    if nearly_all(count(|cell| duration(cell).is_some())) {
+        return plainly(ColumnType::Quantity("days".into()));
     }
     if present.iter().all(|cell| boolean(cell).is_some()) {
         return plainly(ColumnType::Text);

@@ -25,8 +25,13 @@ pub(super) const DATE_IN_DOUBT: Fault = "has its day, month and year in an order
 pub(super) struct Spelling {
     pub decimal: Decimal,
     pub date_order: Option<DateOrder>,
+    /// In a workbook, the day from which its serial dates count, in days since 1970.
+    pub serial_origin: Option<f64>,
     pub gaps: Gaps,
 }
+
+/// The serial dates of 1970 to 2099. Another number is more likely a year, or a count of other days.
+const SERIAL_DATES: std::ops::Range<f64> = 25_569.0..73_051.0;
 
 impl Spelling {
     /// What the options say, or else the model, before any cell is seen.
@@ -38,6 +43,7 @@ impl Spelling {
             date_order: options
                 .date_order
                 .or(dialect.and_then(|dialect| dialect.date_order)),
+            serial_origin: None,
             gaps: Gaps::new(options.gaps.iter().chain(remembered).cloned().collect()),
         }
     }
@@ -48,7 +54,12 @@ impl Spelling {
         let screened = |value| self.gaps.screen(value);
         let value = match kind {
             _ if !self.gaps.spellings.is_empty() && self.gaps.names(cell) => Some(f64::NAN),
-            ColumnType::Date => Stamp::parse(cell).and_then(|stamp| stamp.days(self.date_order)),
+            ColumnType::Date => match Stamp::parse(cell) {
+                Some(stamp) => stamp.days(self.date_order),
+                None => self
+                    .serial_origin
+                    .and_then(|origin| Some(origin + self.serial(cell)?)),
+            },
             ColumnType::Time | ColumnType::TimeOf { .. } => date::time_of_day(cell),
             ColumnType::Flag => self
                 .decimal
@@ -59,14 +70,23 @@ impl Spelling {
                 self.decimal
                     .parse(with_unit.map_or(cell, |parts| parts.0))
                     .map(screened)
+                    .or_else(|| {
+                        date::duration(cell).filter(|_| ["", "day", "days"].contains(&&**ours))
+                    })
             }
-            _ => self.decimal.parse(cell),
+            _ => self.decimal.parse(cell).or_else(|| date::duration(cell)),
         };
         match value {
             Some(value) => Ok(value),
             None if is_no_value(cell) => Ok(f64::NAN),
             None => Err(self.fault(kind, cell)),
         }
+    }
+
+    fn serial(&self, cell: &str) -> Option<f64> {
+        self.decimal
+            .parse(cell)
+            .filter(|number| SERIAL_DATES.contains(number))
     }
 
     /// Adds a cell to a column of text. Where its type is numeric, the column holds labels that are
@@ -101,6 +121,10 @@ impl Spelling {
         let number = match kind {
             ColumnType::Date => {
                 return match (Stamp::parse(cell), self.date_order) {
+                    (None, _) if self.serial(cell).is_some() => {
+                        "may be a spreadsheet's serial date, which counts from 1900 or 1904; give \
+                     the workbook itself, or write it as 2024-01-31"
+                    }
                     (None, _) => {
                         "is not a date; write it as 2024-01-31, or if the column holds \
                      categories, fit with --categorical"

@@ -33,11 +33,12 @@ pub(super) const FORMAT: Format = Format {
     open: |source, request, warnings| open(source, None, request, warnings),
 };
 
-/// What is known of text that a workbook's sheet was written out as.
+/// What is known of text that another format's table, such as a sheet, was written out as.
 #[derive(Clone, Copy)]
 pub(super) struct Sheet {
     pub separator: u8,
     pub decimal: Decimal,
+    pub serial_origin: Option<f64>,
 }
 
 /// How much of the file decides its dialect: these bytes, or more to get the fewest lines.
@@ -88,6 +89,7 @@ pub(super) fn open(
     }
 
     let mut spelling = Spelling::of(request);
+    spelling.serial_origin = sheet.and_then(|sheet| sheet.serial_origin);
     let width = separator::table_width(&records, separator).0;
     let survey = Survey::new(&records, width, &spelling.gaps, request.schema);
     let outline = Outline::new(&file, &records, &survey, request, warnings);

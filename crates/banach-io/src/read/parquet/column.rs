@@ -67,6 +67,11 @@ pub(super) enum Meaning {
     /// With so many ticks a day.
     Date(i64),
     Time(i64),
+    Duration(i64),
+    /// Months, days and milliseconds.
+    Interval,
+    /// A whole number that names a category.
+    Code,
     Uuid,
 }
 
@@ -89,6 +94,7 @@ impl Meaning {
             (_, TIME_MILLIS) => Self::Time(ticks(TimeUnit::MILLIS)),
             (_, TIME_MICROS) => Self::Time(ticks(TimeUnit::MICROS)),
             (_, DECIMAL) => Self::Decimal(column.type_scale()),
+            (_, INTERVAL) => Self::Interval,
             (_, UINT_32 | UINT_64) => Self::Unsigned,
             _ => Self::Plain,
         }
@@ -98,6 +104,8 @@ impl Meaning {
         match (self, stored) {
             (Self::Date(_), _) | (_, Type::INT96) => ColumnType::Date,
             (Self::Time(_), _) => ColumnType::Time,
+            (Self::Duration(_) | Self::Interval, _) => ColumnType::Quantity("days".into()),
+            (Self::Code, _) => ColumnType::Verbatim,
             (
                 Self::Plain | Self::Uuid,
                 Type::BYTE_ARRAY | Type::FIXED_LEN_BYTE_ARRAY | Type::BOOLEAN,
@@ -116,6 +124,14 @@ impl Meaning {
         match self {
             Self::Unsigned => Cell::Integer(unsigned.into()),
             Self::Decimal(scale) => decimal(signed.into(), scale),
+            // DuckDB's infinite dates and NumPy's NaT are the ends of their types.
+            Self::Date(1) if signed.unsigned_abs() >= i32::MAX as u64 => Cell::Gap,
+            Self::Date(_) | Self::Time(_) | Self::Duration(_)
+                if signed.unsigned_abs() >= i64::MAX as u64 =>
+            {
+                Cell::Gap
+            }
+            Self::Duration(ticks) => Cell::Number(days(ticks)),
             Self::Date(ticks) => Cell::Date(days(ticks)),
             Self::Time(ticks) => Cell::Time(days(ticks)),
             _ => Cell::Integer(signed.into()),
@@ -127,12 +143,32 @@ impl Meaning {
         match (self, bytes) {
             (Self::Half, &[low, high]) => Cell::Number(from_half(u16::from_le_bytes([low, high]))),
             (Self::Decimal(scale), [first, rest @ ..]) => {
-                let leading = i128::from(*first as i8);
-                decimal(
-                    rest.iter().fold(leading, |number, &byte| {
-                        number.saturating_mul(256).saturating_add(byte.into())
-                    }),
-                    scale,
+                let leading = *first as i8;
+                let exact = rest.iter().try_fold(i128::from(leading), |number, &byte| {
+                    Some(number.checked_mul(256)? + i128::from(byte))
+                });
+                let rounded = || {
+                    let digits = rest.iter().fold(f64::from(leading), |number, &byte| {
+                        256.0 * number + f64::from(byte)
+                    });
+                    Cell::Number(digits / 10_f64.powi(scale))
+                };
+                exact.map_or_else(rounded, |digits| decimal(digits, scale))
+            }
+            (Self::Interval, _) => {
+                /// A twelfth of the calendar's mean year.
+                const MONTH_DAYS: f64 = 30.436_875;
+                let parts = bytes
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .map(|&part| f64::from(u32::from_le_bytes(part)));
+                let per_day = [1.0 / MONTH_DAYS, 1.0, 1e3 * DAY_SECONDS];
+                Cell::Number(
+                    parts
+                        .zip(per_day)
+                        .map(|(part, per_day)| part / per_day)
+                        .sum(),
                 )
             }
             (Self::Uuid, _) => Cell::Uuid(bytes),
@@ -144,7 +180,11 @@ impl Meaning {
 fn decimal<'a>(digits: i128, scale: i32) -> Cell<'a> {
     match scale {
         0 => Cell::Integer(digits),
-        _ => Cell::Number(digits as f64 / 10_f64.powi(scale)),
+        // Both numbers are exact, so their quotient is the one that text would give.
+        1..=22 if digits.unsigned_abs() >> f64::MANTISSA_DIGITS == 0 => {
+            Cell::Number(digits as f64 / 10_f64.powi(scale))
+        }
+        _ => Cell::Number(format!("{digits}e-{scale}").parse().unwrap_or(f64::NAN)),
     }
 }
 
@@ -157,12 +197,17 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(file: &Shared, group: &RowGroupMetaData, column: usize) -> Result<Self> {
+    pub fn new(
+        file: &Shared,
+        group: &RowGroupMetaData,
+        column: usize,
+        meaning: Meaning,
+    ) -> Result<Self> {
         let chunk = group.column(column);
         let pages = Pages::new(file, chunk, group.num_rows().try_into()?)?;
         Ok(Self {
             reader: get_column_reader(chunk.column_descr_ptr(), Box::new(pages)),
-            meaning: Meaning::of(chunk.column_descr()),
+            meaning,
             present: chunk.column_descr().max_def_level(),
         })
     }

@@ -1,6 +1,7 @@
 //! Parquet. Only the columns in use are decoded, each on its own core, a few megabytes at a time.
 
 mod column;
+mod notes;
 mod pages;
 
 use super::batch::{Batch, Slot, Typing};
@@ -51,6 +52,7 @@ pub(super) fn open(
         _ => column.path().parts()[0].clone(),
     };
     let names: Vec<String> = columns.iter().map(name_of).collect();
+    let meanings = notes::meanings(metadata.file_metadata());
     let first_cells = |column: usize| {
         let mut cells = Vec::new();
         if let Some(group) = metadata
@@ -62,15 +64,14 @@ pub(super) fn open(
             let note =
                 |cell: Cell<'_>| cells.push(cell.spelt().chars().take(100).collect::<String>());
             decoding(&name, || {
-                Decoder::new(&file, group, column)?.read(rows, note)
+                Decoder::new(&file, group, column, meanings[column])?.read(rows, note)
             })?;
         }
         Ok::<_, Error>(cells)
     };
-    let type_of =
-        |column: usize| Meaning::of(&columns[column]).column_type(columns[column].physical_type());
+    let type_of = |column: usize| meanings[column].column_type(columns[column].physical_type());
     let are_equal = |a, b| matches!((first_cells(a), first_cells(b)), (Ok(a), Ok(b)) if a == b);
-    let index = pandas_index(&metadata, &names);
+    let index = notes::pandas_index(metadata.file_metadata(), &names);
     let is_spare = |&column: &usize| {
         names[column].starts_with("__index_level_") && type_of(column) != ColumnType::Date
             || names[column].starts_with("Unnamed: ") && column == 0
@@ -132,6 +133,7 @@ pub(super) fn open(
     let rows = ParquetRows {
         file,
         metadata,
+        meanings,
         cells,
         decoders: Vec::new(),
         next_group: 0,
@@ -144,28 +146,10 @@ pub(super) fn open(
     })
 }
 
-/// The columns of a frame's index, which pandas stores after the others.
-fn pandas_index(metadata: &ParquetMetaData, names: &[String]) -> Vec<usize> {
-    let notes = metadata
-        .file_metadata()
-        .key_value_metadata()
-        .into_iter()
-        .flatten();
-    let note = notes
-        .filter(|note| note.key == "pandas")
-        .find_map(|note| note.value.as_deref());
-    let note: serde_json::Value = note
-        .and_then(|note| serde_json::from_str(note).ok())
-        .unwrap_or_default();
-    let index = note["index_columns"].as_array().into_iter().flatten();
-    index
-        .filter_map(|name| names.iter().position(|known| name == known))
-        .collect()
-}
-
 struct ParquetRows {
     file: Shared,
     metadata: ParquetMetaData,
+    meanings: Vec<Meaning>,
     cells: Cells,
     /// Of the columns in use, in the current group of rows.
     decoders: Vec<(usize, Decoder)>,
@@ -191,7 +175,7 @@ impl Batches for ParquetRows {
                 return Ok(Vec::new());
             };
             let used = (0..cells.slots.len()).filter(|&column| cells.uses(column));
-            let start = |column| Ok((column, Decoder::new(&self.file, group, column)?));
+            let start = |at| Ok((at, Decoder::new(&self.file, group, at, self.meanings[at])?));
             self.decoders = decoding(name, || used.map(start).collect())?;
             (self.left, self.next_group) = (group.num_rows().max(0) as usize, self.next_group + 1);
         }

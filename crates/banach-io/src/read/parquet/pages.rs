@@ -137,20 +137,9 @@ impl Pages {
             Compression::BROTLI(_) => {
                 all_of(&mut brotli_decompressor::Decompressor::new(packed, 1 << 12))?
             }
-            Compression::LZ4_RAW => {
-                // A block does not say how large it will be.
-                let mut bytes = room_for(2 * packed.len())?;
-                let length = loop {
-                    match lz4_flex::block::decompress_into(packed, &mut bytes) {
-                        Err(lz4_flex::block::DecompressError::OutputTooSmall { .. }) => {
-                            bytes = room_for(2 * bytes.len())?
-                        }
-                        outcome => break outcome.map_err(|error| failed(&error))?,
-                    }
-                };
-                bytes.truncate(length);
-                bytes
-            }
+            Compression::LZ4_RAW => lz4_block(packed)?,
+            // Spark frames its blocks as Hadoop does, and fastparquet does not.
+            Compression::LZ4 => hadoop_lz4(packed).map_or_else(|| lz4_block(packed), Ok)?,
             other => {
                 return Err(failed(&format!(
                     "{other} is an obsolete compression; save the file again with snappy or zstd"
@@ -164,6 +153,39 @@ impl Pages {
         };
         Ok(())
     }
+}
+
+/// A block does not say how large it will be.
+fn lz4_block(packed: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = room_for(2 * packed.len())?;
+    let length = loop {
+        match lz4_flex::block::decompress_into(packed, &mut bytes) {
+            Err(lz4_flex::block::DecompressError::OutputTooSmall { .. }) => {
+                bytes = room_for(2 * bytes.len())?
+            }
+            outcome => break outcome.map_err(|error| ParquetError::General(error.to_string()))?,
+        }
+    };
+    bytes.truncate(length);
+    Ok(bytes)
+}
+
+/// Runs of blocks. A run starts with its plain length, and a block with its packed one.
+fn hadoop_lz4(mut packed: &[u8]) -> Option<Vec<u8>> {
+    let length = |packed: &mut &[u8]| {
+        Some(u32::from_be_bytes(packed.split_off(..4)?.try_into().ok()?) as usize)
+    };
+    let (mut bytes, mut filled) = (Vec::new(), 0);
+    while !packed.is_empty() {
+        // LZ4 shrinks nothing by more than 255 times.
+        let end = length(&mut packed).filter(|plain| plain / 255 <= packed.len())? + filled;
+        bytes.resize((end <= MAX_PAGE_BYTES).then_some(end)?, 0);
+        while filled < end {
+            let block = length(&mut packed).and_then(|length| packed.split_off(..length))?;
+            filled += lz4_flex::block::decompress_into(block, &mut bytes[filled..]).ok()?;
+        }
+    }
+    Some(bytes)
 }
 
 impl PageReader for Pages {
