@@ -1,5 +1,6 @@
 """Frames of polars and Arrow, and pandas' other types, against plain pandas."""
 
+from datetime import date, time
 from decimal import Decimal
 
 import numpy as np
@@ -63,10 +64,34 @@ def test_targets_of_polars_and_arrow_keep_their_names():
     assert any("left out 1 of 60" in str(warning.message) for warning in caught)
 
 
-@pytest.mark.parametrize(("cell", "message"), [(pl.time(20, 1), "times"), ([1, 2], "several")])
-def test_polars_columns_that_cannot_be_read_are_named(cell, message):
-    with pytest.raises(ValueError, match=f"`other` holds {message}"):
-        BanachRegressor().fit(pl.from_arrow(ARROW).with_columns(other=cell), Y)
+def test_a_column_of_lists_is_named():
+    with pytest.raises(ValueError, match="`other` holds several"):
+        BanachRegressor().fit(pl.from_arrow(ARROW).with_columns(other=[1, 2]), Y)
+
+
+@pytest.mark.parametrize(
+    ("cell", "kind", "number"),
+    [
+        (time(18), pa.time64("us"), 0.75),
+        (date(1970, 1, 3), pa.date64(), 2),
+        (Decimal("1.5"), pa.decimal256(50, 2), 1.5),
+        (2**60 + 1, pa.int64(), 2.0**60),
+    ],
+)
+def test_the_rarer_types_of_arrow_are_numbers(cell, kind, number):
+    table = pa.table({"x": pa.array([cell, None], kind)})
+    frames = [table, table.to_pandas(), table.to_pandas(types_mapper=pd.ArrowDtype)]
+    for frame in frames + ([] if isinstance(cell, Decimal) else [pl.from_arrow(table)]):
+        inputs = read_inputs(frame)
+        assert_array_equal(inputs.numbers, [[number], [np.nan]])
+        assert inputs.dates == [0] * isinstance(cell, date)
+
+
+def test_durations_are_never_taken_for_their_ticks():
+    waits = pd.to_timedelta(Y, "D")
+    for X, y in [(PLAIN, waits), (PLAIN, pl.from_pandas(waits)), (waits.to_numpy()[:, None], Y)]:
+        with pytest.raises(ValueError, match="dates or durations"):
+            BanachRegressor().fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """The columns of frames: pandas' own, and through Narwhals those of polars, Arrow and others."""
 
 from collections.abc import Hashable, Sequence
+from datetime import date, time
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 import narwhals.stable.v2 as nw
@@ -44,8 +46,8 @@ def column_names(frame: Data) -> list[Any]:
 def split(frame: Data) -> Columns:
     """A frame's columns by kind.
 
-    As in a CSV file, True and False are two categories. Dates and durations count days, and a date
-    with a time zone is taken in UTC.
+    As in a CSV file, True and False are two categories. Dates, times of day and durations count
+    days, and a date with a time zone is taken in UTC.
     """
     return _split_pandas(frame) if is_pandas(frame) else _split_other(nw.from_native(frame))
 
@@ -73,6 +75,24 @@ def _days(times: Data) -> NDArray[np.float64]:
     return np.asarray(spans / np.timedelta64(1, "D"))
 
 
+def _floats(cells: Data) -> NDArray[np.float64]:
+    """Python's decimals, and its dates and times of day as days, with NaN for a gap."""
+
+    def value(cell: Any) -> float:
+        if isinstance(cell, time):
+            seconds = 3600 * cell.hour + 60 * cell.minute + cell.second
+            return (seconds + cell.microsecond / 1e6) / 86400
+        return (cell - date(1970, 1, 1)).days if isinstance(cell, date) else float(cell)
+
+    return np.array([np.nan if is_gap(cell) else value(cell) for cell in cells], np.float64)
+
+
+def refuse_ticks(data: Data, name: str) -> None:
+    """As floats, NumPy's dates and durations would count in any unit, and NaT would be -2**63."""
+    if getattr(getattr(data, "dtype", None), "kind", None) in ("m", "M"):
+        raise ValueError(f"{name} holds dates or durations; make numbers of them, such as days")
+
+
 def _side_by_side(rows: int, columns: list[Data]) -> Data:
     return np.column_stack(columns) if columns else np.empty((rows, 0))
 
@@ -91,6 +111,8 @@ def _split_pandas(frame: Data) -> Columns:
             days[at] = _days(instants.tz_localize(None).to_numpy())
         elif kind.kind == "m" or objects == "timedelta":
             days[at] = _days(pd.TimedeltaIndex(frame.iloc[:, at]).to_numpy())
+        elif kind.type is time or objects == "time":
+            days[at] = _floats(frame.iloc[:, at])
         if (
             at in days
             or objects in _NUMBER_OBJECTS
@@ -116,14 +138,22 @@ def _split_other(frame: Data) -> Columns:
     for at, column in enumerate(frame.iter_columns()):
         if column.dtype.is_nested():
             raise ValueError(f"column `{column.name}` holds several values a row; split or drop it")
-        if column.dtype == nw.Time:
-            raise ValueError(f"column `{column.name}` holds times of day; make numbers of them")
         if column.dtype in (nw.Date, nw.Datetime):
             dates.append(at)
-        if column.dtype.is_temporal():
+        if column.dtype in (nw.Date, nw.Datetime, nw.Duration):
             numbers.append(_days(column.to_numpy()))
+        elif column.dtype in (nw.Int64, nw.UInt64):
+            # Arrow refuses a cast that rounds.
+            numbers.append(column.to_numpy().astype(np.float64))
         elif column.dtype.is_numeric():
             numbers.append(column.cast(nw.Float64).to_numpy())
         else:
-            texts.append((at, _text(*factorized(column.to_list()))))
+            # Narwhals has no type for Arrow's date64 and decimal256.
+            cells = column.to_list()
+            first = next((cell for cell in cells if cell is not None), None)
+            if column.dtype == nw.Time or isinstance(first, date | Decimal):
+                dates += [at] * isinstance(first, date)
+                numbers.append(_floats(cells))
+            else:
+                texts.append((at, _text(*factorized(cells))))
     return Columns(_side_by_side(len(frame), numbers), texts, dates)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from ._frames import Data, Text, column_names, is_frame, split
+from ._frames import Data, Text, column_names, is_frame, refuse_ticks, split
 
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -31,6 +31,7 @@ class Inputs(NamedTuple):
 def read_inputs(X: Data, source: str | None = None) -> Inputs:
     """The columns of X. Floats are not copied here, whatever their layout."""
     if not is_frame(X):
+        refuse_ticks(X, "X")
         return Inputs(_numbers(X), [], [], [], source)
     (numbers, texts, dates), given = split(X), column_names(X)
     named = bool(texts) or all(isinstance(name, str) for name in given)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-from ._frames import Data, Text, column_names, factorized, is_frame, is_gap, is_pandas
+from ._frames import Data, Text, column_names, factorized, is_frame, is_gap, is_pandas, refuse_ticks
 from ._rows import Array, Floats, Inputs
 
 
@@ -98,6 +98,7 @@ def read_classes(y: Data, weights: Floats | None = None) -> Targets:
 
 def read_values(y: Data, weights: Floats | None = None) -> Targets:
     cells = y
+    refuse_ticks(np.asarray(y), "y")
     if is_pandas(y) and any(kind.kind == "O" for kind in (y.dtypes if y.ndim == 2 else [y.dtype])):
         cells = y.to_numpy(object, na_value=np.nan)
     values = check_array(cells, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
