@@ -1,7 +1,7 @@
 //! Where the search for a width and for λ begins, from the scale of the rows.
 
 use banach_kernels::{Kernel, kernel_matrix};
-use banach_optim::{LossKind, Observer, Penalty};
+use banach_optim::{Observer, Penalty};
 use banach_spaces::KernelFunction;
 
 use crate::error::Result;
@@ -34,12 +34,10 @@ pub(super) fn top_lambda(
         .row_weights()
         .map_or(samples.len() as f64, |weights| weights.iter().sum());
     let trace = weight * mean_diagonal(samples, plan)?;
-    // The slopes of the ε-insensitive loss are ±1, in place of residuals in the target's units.
-    let unit = match plan.loss {
-        LossKind::EpsilonInsensitive if samples.classes().is_none() => {
-            or_one(samples.spread(&samples.mean_targets()))
-        }
-        _ => 1.0,
+    // The slopes of a piecewise-linear loss have no units, where residuals have the target's.
+    let unit = match plan.loss.is_piecewise_linear() && samples.classes().is_none() {
+        true => or_one(samples.spread(&samples.mean_targets())),
+        false => 1.0,
     };
     Ok(or_one(0.03 * trace / unit))
 }

@@ -37,7 +37,7 @@ impl Model {
 
     /// Each distinct kernel, in order of first use.
     pub fn kernel_shares(&self) -> Vec<KernelShare> {
-        let entrywise = self.report().loss.build(0.0).tube(1.0).is_some();
+        let entrywise = self.report().loss.is_piecewise_linear();
         let mut shares: Vec<KernelShare> = Vec::new();
         for (&kernel, weights) in self
             .expansion()

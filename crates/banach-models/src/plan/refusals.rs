@@ -54,7 +54,7 @@ impl Settings {
                 "{epsilon} must be finite and at least 0",
             ),
             (
-                self.epsilon.is_some() && loss != LossKind::EpsilonInsensitive,
+                self.epsilon.is_some() && !loss.has_epsilon(),
                 "{epsilon} belongs to the epsilon-insensitive loss",
             ),
             (
@@ -71,7 +71,7 @@ impl Settings {
             ),
             (
                 loss.needs_classes() && !classification,
-                "this {loss} is for classes; regression takes square or epsilon-insensitive",
+                "this {loss} is for classes; regression takes one such as square or epsilon-insensitive",
             ),
             (
                 constrained && loss.build(0.0).zero_set(1.0).is_none(),

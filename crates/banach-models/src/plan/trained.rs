@@ -1,7 +1,7 @@
 //! What a trainer returns.
 
 use banach_kernels::{Form, Rows};
-use banach_optim::{Certificate, LossKind};
+use banach_optim::Certificate;
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,7 @@ impl Trained {
     }
 
     fn epsilon(&self) -> Option<f64> {
-        (self.plan.loss == LossKind::EpsilonInsensitive).then_some(self.plan.epsilon)
+        self.plan.loss.has_epsilon().then_some(self.plan.epsilon)
     }
 
     /// The report of a fit to this many rows.

@@ -1,6 +1,7 @@
 //! A linear model on the same folds, which is returned if it is as good.
 
 use banach_kernels::Kernel;
+use banach_optim::loss::Estimate;
 use banach_optim::{LossKind, Penalty, Status};
 use faer::{Mat, MatRef};
 
@@ -136,10 +137,11 @@ impl Reviewer<'_> {
     }
 
     fn linear_plan(&self) -> Plan {
-        let loss = match self.plan.loss {
-            LossKind::Hinge => LossKind::SquaredHinge,
-            LossKind::EpsilonInsensitive => LossKind::Square,
-            smooth => smooth,
+        // A smooth loss of the same kind, which is the quickest to solve.
+        let loss = match self.plan.loss.estimates() {
+            Estimate::Mean | Estimate::Median => LossKind::Square,
+            Estimate::Margin => LossKind::SquaredHinge,
+            Estimate::LogOdds => LossKind::Logistic,
         };
         Plan {
             method: Method::Convex,

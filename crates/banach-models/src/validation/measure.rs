@@ -1,6 +1,7 @@
 //! What validation minimises.
 
 use banach_optim::LossKind;
+use banach_optim::loss::Estimate;
 use faer::MatRef;
 
 use super::Samples;
@@ -23,11 +24,12 @@ pub(super) enum Measure {
 
 impl Measure {
     pub fn of(loss: LossKind, classification: bool) -> Self {
-        match loss {
-            LossKind::Logistic => Self::SoftmaxBrier,
+        match loss.estimates() {
+            Estimate::LogOdds => Self::SoftmaxBrier,
+            Estimate::Margin => Self::Brier,
             _ if classification => Self::Brier,
-            LossKind::EpsilonInsensitive => Self::Absolute,
-            _ => Self::Squared,
+            Estimate::Mean => Self::Squared,
+            Estimate::Median => Self::Absolute,
         }
     }
 

@@ -84,6 +84,19 @@ pub trait Loss: Sync {
 /// How far rounding may push a slope outside the conjugate's domain, whose ends are of order 1.
 const DOMAIN_ROUNDING: f64 = 1e-12;
 
+/// What the score that minimises a loss says of the target. Validation measures a model by it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Estimate {
+    /// Its mean.
+    Mean,
+    /// Its median, or another middle that outliers do not move.
+    Median,
+    /// Which side of a boundary its class is on.
+    Margin,
+    /// The logarithm of its class's odds.
+    LogOdds,
+}
+
 /// The built-in losses by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -111,7 +124,7 @@ impl LossKind {
         Self::EpsilonInsensitive,
     ];
 
-    /// The name that the command and Python use.
+    /// The name in the command, in Python and in the model file, which reads it back through serde.
     pub fn name(self) -> &'static str {
         match self {
             Self::Square => "square",
@@ -122,15 +135,38 @@ impl LossKind {
         }
     }
 
-    /// Whether the loss makes sense only for targets of ±1.
-    pub fn needs_classes(self) -> bool {
+    /// What its scores estimate.
+    pub fn estimates(self) -> Estimate {
         match self {
-            Self::Hinge | Self::SquaredHinge | Self::Logistic => true,
-            Self::Square | Self::EpsilonInsensitive => false,
+            Self::Square => Estimate::Mean,
+            Self::EpsilonInsensitive => Estimate::Median,
+            Self::Hinge | Self::SquaredHinge => Estimate::Margin,
+            Self::Logistic => Estimate::LogOdds,
         }
     }
 
-    /// The loss itself. Only the ε-insensitive loss reads `epsilon`.
+    /// Whether it has the parameter `epsilon`, which is a distance in the targets' units.
+    pub fn has_epsilon(self) -> bool {
+        match self {
+            Self::EpsilonInsensitive => true,
+            Self::Square | Self::Hinge | Self::SquaredHinge | Self::Logistic => false,
+        }
+    }
+
+    /// Whether the loss makes sense only for targets of ±1.
+    pub fn needs_classes(self) -> bool {
+        match self.estimates() {
+            Estimate::Margin | Estimate::LogOdds => true,
+            Estimate::Mean | Estimate::Median => false,
+        }
+    }
+
+    /// Whether it is a [`Tube`], whose slopes do not grow with the error.
+    pub fn is_piecewise_linear(self) -> bool {
+        self.build(0.0).tube(1.0).is_some()
+    }
+
+    /// The loss itself, with this `epsilon` if it [has one](Self::has_epsilon).
     pub fn build(self, epsilon: f64) -> Box<dyn Loss + Send> {
         match self {
             Self::Square => Box::new(Square),
@@ -144,7 +180,21 @@ impl LossKind {
 
 #[cfg(test)]
 mod tests {
+    use serde::de::IntoDeserializer;
+    use serde::de::value::Error;
+
     use super::*;
+
+    #[test]
+    fn every_loss_is_listed_and_is_read_back_by_its_name() {
+        fn read(key: impl IntoDeserializer<'static, Error>) -> Option<LossKind> {
+            LossKind::deserialize(key.into_deserializer()).ok()
+        }
+        assert_eq!(Vec::from_iter((0_u32..).map_while(read)), LossKind::ALL);
+        for &kind in LossKind::ALL {
+            assert_eq!(read(kind.name()), Some(kind));
+        }
+    }
 
     #[test]
     fn slopes_meet_the_fenchel_young_equality_and_match_differences() {
