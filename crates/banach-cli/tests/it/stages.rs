@@ -104,3 +104,21 @@ fn a_limit_on_bytes_holds_and_the_fit_repeats() {
     );
     assert_eq!(folder.bytes("m"), first);
 }
+
+#[test]
+fn epsilon_suits_several_targets_in_large_units() {
+    let folder = Folder::new();
+    let line = |row| {
+        let x = 2.0 * draw(row, 0) - 1.0;
+        format!("{x},{},{}\n", 1000.0 * x, 500.0 * x * x)
+    };
+    folder.write(
+        "rows.csv",
+        "x,y,z\n".to_owned() + &String::from_iter((0..30).map(line)),
+    );
+    let fit = "fit rows.csv --target y,z --loss epsilon-insensitive --terms 2 --max-iter 2 -o m";
+    for epsilon in ["", "--epsilon 20"] {
+        let report = folder.json(&format!("{fit} {epsilon}"));
+        assert!(number(&report["train"]["r2"]) > 0.8, "{report}");
+    }
+}

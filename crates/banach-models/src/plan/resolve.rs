@@ -15,7 +15,7 @@ use crate::validation::Samples;
 /// The most features for which free centres are certified over all of ℝᵈ.
 const CERTIFIED_FEATURES: usize = 3;
 /// The ε of the ε-insensitive loss, where it is left out.
-const EPSILON: f64 = 0.1;
+pub(super) const EPSILON: f64 = 0.1;
 
 /// Which trainer runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use banach_optim::LossKind;
 use faer::Mat;
 
 use super::census::{Census, Targets};
+use super::resolve::EPSILON;
 use super::roles::Roles;
 use super::size::{SizeLimit, dearest_report};
 use super::{
@@ -78,7 +79,10 @@ impl Estimator {
         for (&input, labels) in &schema.categories {
             suspects::warn_of_labels(&schema.input_name(input), labels, warnings);
         }
+        // Stages divide each of several targets by its own spread, so no ε in their units holds there.
+        let are_divided = spread.is_some() && schema.outputs() > 1;
         let staged = self.learns_stages()
+            && !(are_divided && self.settings.epsilon.is_some())
             && (self.max_inputs.is_some()
                 || self.warm_start.is_some()
                 || !census.inputs.is_like_pixels());
@@ -120,6 +124,8 @@ impl Estimator {
             (plan.inputs, plan.max_inputs) = (Some(Input::all(schema)), self.max_inputs);
             if spread.is_none() {
                 plan.loss = settings.loss.unwrap_or(LossKind::Logistic);
+            } else if are_divided {
+                plan.epsilon = EPSILON;
             }
             plan.size = size
                 .map(|size| SizeLimit::new(size, &preprocessing, (plan.loss, plan.penalty)))
