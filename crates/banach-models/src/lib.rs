@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 
 // A module uses only those above it. Blank lines keep the formatter from sorting them.
+mod algebra;
+
 mod error;
 pub mod limits;
 

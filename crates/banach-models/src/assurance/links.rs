@@ -1,8 +1,8 @@
 //! Linear relations among the readings: each number is regressed on a few of those before it.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, Par};
+use faer::Mat;
 
+use crate::algebra::add_product;
 use crate::model::{Gauge, Link};
 
 const MOST_PARENTS: usize = 3;
@@ -33,13 +33,12 @@ pub(super) fn learn(gauges: &[(usize, Gauge)], rows: &[&[f64]]) -> Vec<Link> {
             .unwrap_or(0.0)
     });
     let mut covariance = Mat::from_fn(size, size, |a, b| if a == b { RIDGE } else { 0.0 });
-    matmul(
+    let share = 1.0 / rows.len() as f64;
+    add_product(
         covariance.as_mut(),
-        Accum::Add,
+        share,
         centred.transpose(),
-        &centred,
-        1.0 / rows.len() as f64,
-        Par::Seq,
+        centred.as_ref(),
     );
 
     let link = |child: usize| {

@@ -20,7 +20,7 @@ use banach_optim::{Observer, Progress};
 use faer::Mat;
 
 use crate::error::Result;
-use crate::model::{Map, Model};
+use crate::model::Model;
 use crate::validation::{Samples, calibrate};
 use lesson::Lesson;
 use projected::{Census, Sketch};
@@ -242,8 +242,7 @@ impl Search<'_> {
     fn sources(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Vec<Source>> {
         let terms = self.teacher.expansion();
         let mut sources = Vec::from_iter(self.has_teacher().then_some(Source::Fit));
-        let is_dense = matches!(terms.map(), Map::Identity | Map::Scales(_))
-            && terms.kernels().iter().all(|own| own.is_radial());
+        let is_dense = terms.map().is_plain() && terms.kernels().iter().all(|own| own.is_radial());
         if terms.terms() > 0 {
             sources.extend((!self.teacher.additive().is_empty()).then_some(Source::Additive));
             sources.extend(

@@ -1,16 +1,10 @@
 //! A batch of rows through an integer model's stages in real numbers, and the gradient back.
 
 use banach_kernels::simd::vectorised;
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Mat, MatRef, Par};
+use faer::Mat;
 
+use crate::algebra::product;
 use crate::model::integer::{Form, Lookup};
-
-pub(super) fn product(left: MatRef<'_, f32>, right: MatRef<'_, f32>) -> Mat<f32> {
-    let mut out = Mat::zeros(left.nrows(), right.ncols());
-    matmul(out.as_mut(), Accum::Replace, left, right, 1.0, Par::Seq);
-    out
-}
 
 /// Some rows past the curves: their places in those, their features, and the additive part's scores.
 pub(super) struct Batch {

@@ -5,6 +5,7 @@ use banach_kernels::{Kernel, Rows};
 use faer::Mat;
 
 use super::lesson::Lesson;
+use crate::algebra::add_product;
 use crate::error::{Error, Result};
 use crate::local::selection::eigen;
 use crate::model::integer::{Pooling, ramp};
@@ -211,13 +212,11 @@ impl Census {
                 .sum::<f64>()
         });
         let mut covariance = Mat::zeros(squares.len(), squares.len());
-        faer::linalg::matmul::matmul(
+        add_product(
             covariance.as_mut(),
-            faer::Accum::Replace,
-            features.transpose(),
-            &features,
             1.0 / count as f64,
-            faer::Par::Seq,
+            features.transpose(),
+            features.as_ref(),
         );
         let (variances, vectors) = eigen(covariance.as_ref())
             .ok_or_else(|| Error::Data("the inputs are too large to project".into()))?;

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use faer::Mat;
 
 use super::lesson::Lesson;
-use super::pass::{Pass, Slopes, product};
+use super::pass::{Pass, Slopes};
+use crate::algebra::product;
 use crate::model::integer::{Form, Lookup};
 
 /// Gains are measured on as many rows as have about this many kernel values, within these bounds.

@@ -42,7 +42,7 @@ pub(super) struct Shrinker<'a> {
 impl Shrinker<'_> {
     /// A draft on the lattices of centres of so many bits.
     pub fn form(&self, draft: &Draft, bits: u32) -> Result<Form<f32>> {
-        let has_axes = matches!(draft.model.expansion().map(), crate::model::Map::Axes(_));
+        let has_axes = draft.model.expansion().map().has_axes();
         // What a term has only one of is cheap to keep finer.
         let finer = |is_single: bool| {
             if is_single { bits + 2 } else { bits }

@@ -6,6 +6,7 @@ use faer::Mat;
 
 use super::site::Site;
 use super::space::Space;
+use crate::algebra::add_product;
 
 /// The gap to which the weights are solved between two moves of the centres.
 const WEIGHTS_TOLERANCE: f64 = 1e-9;
@@ -30,13 +31,12 @@ impl Measure {
     /// The function at the rows.
     pub(super) fn scores(&self, space: &Space) -> Mat<f64> {
         let mut scores = Mat::from_fn(space.rows(), self.bias.len(), |_, output| self.bias[output]);
-        faer::linalg::matmul::matmul(
-            &mut scores,
-            faer::Accum::Add,
-            self.columns(space),
-            &self.weights,
+        let columns = self.columns(space);
+        add_product(
+            scores.as_mut(),
             1.0,
-            faer::Par::Seq,
+            columns.as_ref(),
+            self.weights.as_ref(),
         );
         scores
     }

@@ -8,13 +8,13 @@ use std::ops::Range;
 use banach_optim::Problem;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt;
-use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
 use super::measure::Measure;
 use super::space::Space;
+use crate::algebra::add_product;
 
 /// The rows whose derivatives are held at once.
 const BLOCK: usize = 256;
@@ -252,13 +252,11 @@ fn loss_terms(
             }
         }
         let [slopes, roots, couplings] = row_derivatives(problem, start, scores.as_ref());
-        matmul(
-            &mut sums,
-            Accum::Add,
-            jets.subrows(0, len).transpose(),
-            &slopes,
+        add_product(
+            sums.as_mut(),
             1.0,
-            Par::Seq,
+            jets.subrows(0, len).transpose(),
+            slopes.as_ref(),
         );
         // ∂f/∂(the output's unknowns), with each row scaled by its factor.
         let fill = |jacobian: &mut Mat<f64>, output: usize, factors: &[f64]| {

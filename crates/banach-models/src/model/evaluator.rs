@@ -2,11 +2,11 @@
 
 use banach_kernels::simd::vectorised;
 use banach_kernels::{Form, KernelSum, PointSum, Row, Rows};
-use faer::linalg::matmul::matmul;
-use faer::{Accum, ColRef, Mat, MatMut, MatRef, Par};
+use faer::{ColRef, Mat, MatMut};
 use rayon::prelude::*;
 
 use super::{Expansion, Map};
+use crate::algebra::{add_product, matrix};
 use crate::error::{Error, Result};
 
 /// The rows whose kernel values one thread holds at a time: one tile of the kernels.
@@ -30,15 +30,12 @@ pub(super) struct Batch(Option<KernelSum<'static>>);
 
 impl Batch {
     pub fn new(terms: &Expansion) -> Result<Self> {
-        let centres = match terms.map() {
-            Map::Axes(_) => return Ok(Self(None)),
-            Map::Projection(_) => terms.centres().clone(),
-            map => mapped(map, terms.centres().clone())?,
-        };
-        Ok(Self(Some(KernelSum::new(
-            terms.kernels().to_vec(),
-            centres,
-        )?)))
+        if terms.map().has_axes() {
+            return Ok(Self(None));
+        }
+        let centres = terms.map().of_centres(terms.centres().clone())?;
+        let sum = KernelSum::new(terms.kernels().to_vec(), centres)?;
+        Ok(Self(Some(sum)))
     }
 
     pub fn scores(&self, terms: &Expansion, rows: &Rows<'_>) -> Result<Mat<f64>> {
@@ -48,14 +45,7 @@ impl Batch {
                 None => {
                     let mut columns = Mat::zeros(block.len(), terms.terms());
                     fill_along_axes(terms, block, columns.as_mut());
-                    matmul(
-                        out.as_mut(),
-                        Accum::Replace,
-                        columns,
-                        terms.weights(),
-                        1.0,
-                        Par::Seq,
-                    );
+                    add_product(out.as_mut(), 1.0, columns.as_ref(), terms.weights());
                 }
             }
             for (column, bias) in out.col_iter_mut().zip(terms.bias()) {
@@ -82,16 +72,25 @@ pub(super) struct Single(Option<PointSum>);
 
 impl Single {
     pub fn new(terms: &Expansion) -> Result<Self> {
-        let (kernels, centres, scales) = (terms.kernels(), terms.centres(), terms.feature_scales());
-        let sum = || PointSum::new(kernels, centres, scales, terms.weights(), terms.bias());
-        Ok(Self(
-            (!matches!(terms.map(), Map::Axes(_)))
-                .then(sum)
-                .transpose()?,
-        ))
+        let scales = match terms.map() {
+            Map::Axes(_) => return Ok(Self(None)),
+            Map::Scales(scales) => Some(&scales[..]),
+            Map::Identity | Map::Projection(_) => None,
+        };
+        let (kernels, centres) = (terms.kernels(), terms.centres());
+        let sum = PointSum::new(kernels, centres, scales, terms.weights(), terms.bias())?;
+        Ok(Self(Some(sum)))
     }
 
-    /// Writes f at one dense row. `room` has a place for each coordinate of a projection.
+    /// The room that [`Single::score`] needs: a place for each coordinate of a projection.
+    pub fn room(terms: &Expansion) -> Vec<f64> {
+        match terms.map() {
+            Map::Projection(matrix) => vec![0.0; matrix.len()],
+            Map::Identity | Map::Scales(_) | Map::Axes(_) => Vec::new(),
+        }
+    }
+
+    /// Writes f at one dense row.
     pub fn score(
         &self,
         terms: &Expansion,
@@ -165,10 +164,6 @@ fn fill_along_axes(terms: &Expansion, rows: &Rows<'_>, out: MatMut<'_, f64>) {
     );
 }
 
-fn matrix<'a>(dense: &'a Rows<'_>) -> MatRef<'a, f64> {
-    MatRef::from_row_major_slice(dense.values(), dense.len(), dense.features())
-}
-
 /// A matrix with a row for each row. `fill` gets the mapped rows a block at a time, so that they
 /// are never copied whole.
 fn tabulate(
@@ -193,28 +188,7 @@ fn tabulate(
     let blocks = table.par_row_chunks_mut(BLOCK).enumerate();
     blocks.try_for_each(|(index, out)| {
         let block = rows.slice(index * BLOCK..index * BLOCK + out.nrows());
-        fill(&mapped(terms.map(), block)?, out)
+        fill(&terms.map().of_rows(block)?, out)
     })?;
     Ok(table)
-}
-
-fn mapped<'a>(map: &Map, mut rows: Rows<'a>) -> Result<Rows<'a>> {
-    match map {
-        Map::Identity | Map::Axes(_) => {}
-        Map::Scales(scales) => rows.map_values(|column, value| value * scales[column]),
-        Map::Projection(projection) => {
-            let mut values = vec![0.0; rows.len() * projection.len()];
-            let out = MatMut::from_row_major_slice_mut(&mut values, rows.len(), projection.len());
-            matmul(
-                out,
-                Accum::Replace,
-                matrix(&rows.to_dense()),
-                matrix(projection).transpose(),
-                1.0,
-                Par::Seq,
-            );
-            rows = Rows::dense(rows.len(), projection.len(), values)?;
-        }
-    }
-    Ok(rows)
 }

@@ -4,22 +4,8 @@ use banach_kernels::{Kernel, Row, Rows};
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
+use super::Map;
 use crate::error::{Error, Result};
-
-/// What is done to the features before distances are taken.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Map {
-    /// Nothing.
-    Identity,
-    /// Each feature has a factor s, in the rows and the centres alike: kⱼ(s∘x, s∘zⱼ).
-    Scales(Vec<f64>),
-    /// The rows are multiplied by a matrix W, and the centres lie among the products: kⱼ(Wx, zⱼ).
-    /// These are the rows of W, one for each of a centre's coordinates.
-    Projection(Rows<'static>),
-    /// Each term looks along a few axes alone, those that its sparse centre stores. These are the
-    /// factors s on them, one for each stored value: the squared distance is Σₖ sⱼₖ² (xₖ − zⱼₖ)².
-    Axes(Vec<f64>),
-}
 
 /// A sum of kernels on scaled features. Each term has its own kernel, and all outputs share the
 /// centres. A linear model's centres are the unit vectors of the features that it uses.
@@ -80,20 +66,7 @@ impl Expansion {
 
     /// The same terms after another map.
     pub fn with_map(self, map: Map) -> Result<Self> {
-        let suits = match &map {
-            Map::Identity => true,
-            Map::Scales(scales) => scales.len() == self.centres.features(),
-            Map::Projection(matrix) => {
-                matrix.len() == self.centres.features()
-                    && !matrix.is_sparse()
-                    && !self.centres.is_sparse()
-            }
-            Map::Axes(scales) => {
-                self.centres.is_sparse()
-                    && scales.len() == self.centres.values().len()
-                    && self.kernels.iter().all(Kernel::is_radial)
-            }
-        };
+        let suits = map.suits(&self.kernels, &self.centres);
         Error::unless(suits, "the map of the features")?;
         Ok(Self { map, ..self })
     }
@@ -106,7 +79,7 @@ impl Expansion {
                 let all = Vec::from_iter(self.axes());
                 Map::Axes(kept.iter().flat_map(|&term| all[term].2).copied().collect())
             }
-            _ => self.map.clone(),
+            Map::Identity | Map::Scales(_) | Map::Projection(_) => self.map.clone(),
         };
         Self {
             map,
@@ -187,12 +160,12 @@ impl Expansion {
     }
 
     pub(super) fn is_finite(&self) -> bool {
-        let scales = match &self.map {
-            Map::Identity => &[],
-            Map::Scales(scales) | Map::Axes(scales) => &scales[..],
-            Map::Projection(matrix) => matrix.values(),
-        };
-        let numbers = [self.centres.values(), &self.weights, &self.bias, scales];
+        let numbers = [
+            self.centres.values(),
+            &self.weights,
+            &self.bias,
+            self.map.numbers(),
+        ];
         numbers.into_iter().flatten().all(|x| x.is_finite())
     }
 }

@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use banach_kernels::{Form, Kernel, Row, Rows};
 
-use super::{Map, Model};
+use super::Model;
+use crate::algebra::add_scaled;
 use crate::error::Result;
 use crate::table::value_at;
 
@@ -51,10 +52,8 @@ impl<'m> Explainer<'m> {
             .flat_map(|(input, encoder)| std::iter::repeat_n(place(input), encoder.features()));
         let mut features = vec![0.0; terms.features()];
         columns.encode_row(|input| value_at(row, input), &mut features);
-        let (mapped, mut centres) = (through(terms.map(), &features), terms.centres().view());
-        if let Map::Scales(scales) = terms.map() {
-            centres.map_values(|feature, value| value * scales[feature]);
-        }
+        let mapped = terms.map().of_row(&features);
+        let centres = terms.map().of_centres(terms.centres().view())?;
         let start = |(kernel, centre): (&Kernel, Row<'_>)| match kernel.is_radial() {
             true => centre.squared_distance(Row::Dense(&mapped)),
             false => centre.dot(Row::Dense(&mapped)),
@@ -64,9 +63,9 @@ impl<'m> Explainer<'m> {
                 .map(|(at, z, weight)| weight * (features[at] - z).powi(2))
                 .sum()
         };
-        let starts = match terms.map() {
-            Map::Axes(_) => terms.axes().map(along).collect(),
-            _ => terms
+        let starts = match terms.map().has_axes() {
+            true => terms.axes().map(along).collect(),
+            false => terms
                 .kernels()
                 .iter()
                 .zip(centres.iter())
@@ -95,7 +94,7 @@ impl<'m> Explainer<'m> {
             .iter_mut()
             .zip(&self.features)
             .for_each(|(x, typical)| *x -= typical);
-        let step = through(terms.map(), &change);
+        let step = terms.map().of_row(&change);
         let moments = self.moments(&step);
         let mut all = vec![0.0; outputs.len() * places];
         for (output, out) in outputs.clone().zip(all.chunks_mut(places.max(1))) {
@@ -191,27 +190,7 @@ impl<'m> Explainer<'m> {
         }
         add_scaled(&mut gradient, 2.0 * totals[0], Row::Dense(&self.mapped));
         add_scaled(&mut gradient, 2.0 * totals[1], Row::Dense(step));
-        let Map::Projection(matrix) = terms.map() else {
-            return through(terms.map(), &gradient);
-        };
-        let mut back = vec![0.0; matrix.features()];
-        (matrix.iter().zip(gradient)).for_each(|(row, slope)| add_scaled(&mut back, slope, row));
-        back
-    }
-}
-
-fn through(map: &Map, features: &[f64]) -> Vec<f64> {
-    match map {
-        Map::Identity | Map::Axes(_) => features.to_vec(),
-        Map::Scales(scales) => features
-            .iter()
-            .zip(scales)
-            .map(|(x, scale)| x * scale)
-            .collect(),
-        Map::Projection(matrix) => matrix
-            .iter()
-            .map(|row| row.dot(Row::Dense(features)))
-            .collect(),
+        terms.map().pull_back(&gradient)
     }
 }
 
@@ -221,14 +200,4 @@ fn on_axes<'a>(
 ) -> impl Iterator<Item = (usize, f64, f64)> + 'a {
     let each = features.iter().zip(centre).zip(scales);
     each.map(|((&feature, &z), scale)| (feature as usize, z, scale * scale))
-}
-
-fn add_scaled(sums: &mut [f64], factor: f64, row: Row<'_>) {
-    match row {
-        Row::Dense(values) => sums
-            .iter_mut()
-            .zip(values)
-            .for_each(|(sum, x)| *sum += factor * x),
-        Row::Sparse(..) => row.for_each(|at, x| sums[at] += factor * x),
-    }
 }

@@ -12,10 +12,12 @@ mod head;
 mod inspection;
 pub(crate) mod integer;
 mod made_up;
+mod map;
 mod metrics;
 mod predictions;
 mod preprocessing;
 mod report;
+mod row_scorer;
 mod uncertainty;
 mod widen;
 
@@ -26,20 +28,22 @@ pub use encoder::{Affine, Encoder};
 pub(crate) use evaluator::BLOCK;
 pub(crate) use examples::interleaved;
 pub use examples::{Examples, Truth};
-pub use expansion::{Expansion, Map};
+pub use expansion::Expansion;
 pub(crate) use explainer::Explainer;
 pub use head::{Cluster, Gauge, Head, Influence, Intervals, Link, Novelty, Quantiles, Threshold};
 pub(crate) use head::{shortened, single, top_class};
 pub use inspection::KernelShare;
 pub use integer::{Footprint, Integer, IntegerInput, Packed};
+pub use map::Map;
 pub use metrics::{ClassMetrics, Metrics, TargetMetrics, ValueMetrics};
 pub use predictions::Predictions;
 pub use preprocessing::{Preprocessing, Seen};
 pub(crate) use preprocessing::{encode_learned, prefers_sparse};
 pub use report::{HeldOut, Reason, Report, Scope, Split, Unweighted};
+pub use row_scorer::RowScorer;
 pub use uncertainty::Comparison;
 
-use crate::error::{Error, Result, Warnings, column_phrase};
+use crate::error::{Error, Result, Warnings};
 use crate::table::{Dataset, Labels, Schema};
 use banach_kernels::{Row, Rows};
 use evaluator::{Batch, Single};
@@ -121,8 +125,7 @@ impl Model {
 
     /// Whether it is the papers' model: a sum of kernels on scaled numbers and categories.
     pub fn is_plain(&self) -> bool {
-        let has_plain_map = matches!(self.expansion.map(), Map::Identity | Map::Scales(_));
-        self.additive.is_empty() && self.preprocessing.is_plain() && has_plain_map
+        self.additive.is_empty() && self.preprocessing.is_plain() && self.expansion.map().is_plain()
     }
 
     /// What is done to a row before the kernels see it.
@@ -216,25 +219,6 @@ impl Model {
         self.metrics(scores.as_ref(), examples.truth())
     }
 
-    /// A handle that scores one row at a time, and allocates nothing when it does.
-    pub fn row_scorer(&self) -> RowScorer<'_> {
-        let features = vec![0.0; self.expansion.features()];
-        RowScorer {
-            model: self,
-            room: self.integer().map(Integer::room).unwrap_or_default(),
-            features,
-            projected: vec![
-                0.0;
-                if let Map::Projection(matrix) = self.expansion.map() {
-                    matrix.len()
-                } else {
-                    0
-                }
-            ],
-            scores: vec![0.0; self.expansion.outputs()],
-        }
-    }
-
     pub(crate) fn metrics(&self, scores: MatRef<'_, f64>, truth: &Truth) -> Result<Metrics> {
         check_overflow(scores, |row| format!("row {}", row + 1))?;
         let suits = match (truth, self.classes()) {
@@ -302,68 +286,4 @@ fn check_overflow(scores: MatRef<'_, f64>, place: impl Fn(usize) -> String) -> R
     row.map_or(Ok(()), |row| {
         Err(Error::Data(format!("{}: {OVERFLOW}", place(row))))
     })
-}
-
-/// Scores single rows in buffers of its own. Get one from [`Model::row_scorer`].
-#[derive(Clone, Debug)]
-pub struct RowScorer<'m> {
-    model: &'m Model,
-    room: integer::Room,
-    features: Vec<f64>,
-    projected: Vec<f64>,
-    scores: Vec<f64>,
-}
-
-impl RowScorer<'_> {
-    /// f(x) for one row of unscaled inputs. A text input is given as its category's position in
-    /// [`Schema::categories`], or −1 if it has none, and a missing one as NaN.
-    pub fn scores(&mut self, inputs: &[f64]) -> Result<&[f64]> {
-        let Model {
-            preprocessing,
-            evaluator,
-            ..
-        } = self.model;
-        let (schema, fills) = (
-            preprocessing.schema(),
-            preprocessing.missing().accepts_gaps(),
-        );
-        if inputs.len() != schema.inputs {
-            let (expected, found) = (schema.inputs, inputs.len());
-            return Err(Error::Data(format!(
-                "expected {expected} inputs, found {found}"
-            )));
-        }
-        if let Some(input) = inputs
-            .iter()
-            .position(|x| !(x.is_finite() || fills && x.is_nan()))
-        {
-            let name = column_phrase(&schema.input_name(input));
-            return Err(Error::Data(format!(
-                "the value of {name} is missing or infinite"
-            )));
-        }
-        if let Some(integer) = self.model.integer() {
-            integer.values(
-                inputs,
-                schema.layout.unit(),
-                &mut self.room,
-                &mut self.scores,
-            );
-            return Ok(&self.scores);
-        }
-        preprocessing.encode_row(|input| inputs[input], &mut self.features);
-        evaluator.1.score(
-            &self.model.expansion,
-            &self.features,
-            &mut self.projected,
-            &mut self.scores,
-        )?;
-        for (input, curve) in &self.model.additive {
-            curve.add_to(inputs[*input], &mut self.scores);
-        }
-        if !self.scores.iter().all(|score| score.is_finite()) {
-            return Err(Error::Data(OVERFLOW.into()));
-        }
-        Ok(&self.scores)
-    }
 }

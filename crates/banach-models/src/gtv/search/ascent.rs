@@ -1,8 +1,8 @@
 //! From a point to the peak of |η| above it, by Newton's method in a trust region.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Col, Mat, MatRef, Par, Side};
+use faer::{Col, Mat, MatRef, Side};
 
+use crate::algebra::product;
 use crate::gtv::site::{Point, Points, Radial};
 
 /// Newton's method takes a handful of steps near a peak, and the trust region doubles on the way.
@@ -21,16 +21,8 @@ struct Slope {
 pub(super) fn height(points: &Points, kernel: Radial, centre: Point, dual: MatRef<'_, f64>) -> f64 {
     let mut column = vec![0.0; points.len()];
     points.column(kernel, centre, &mut column);
-    let mut eta = Mat::zeros(dual.ncols(), 1);
-    matmul(
-        &mut eta,
-        Accum::Replace,
-        dual.transpose(),
-        MatRef::from_column_major_slice(&column, column.len(), 1),
-        1.0,
-        Par::Seq,
-    );
-    eta.norm_l2()
+    let column = MatRef::from_column_major_slice(&column, column.len(), 1);
+    product(dual.transpose(), column).norm_l2()
 }
 
 fn slope(
@@ -43,15 +35,7 @@ fn slope(
     let dimension = points.dimension();
     let (first, second) = scratch.split_at_col_mut(1 + dimension);
     points.derivatives(kernel, centre, 0..points.len(), first, second);
-    let mut sums = Mat::zeros(scratch.ncols(), dual.ncols());
-    matmul(
-        &mut sums,
-        Accum::Replace,
-        scratch.transpose(),
-        dual,
-        1.0,
-        Par::Seq,
-    );
+    let sums = product(scratch.transpose(), dual);
     let height = sums.row(0).norm_l2();
     let inner = |a: usize, b: usize| {
         (0..dual.ncols())

@@ -23,7 +23,7 @@ impl Form<f64> {
             .kernels()
             .iter()
             .all(|kernel| *kernel == Kernel::LINEAR);
-        let is_dense = !is_linear && !matches!(expansion.map(), Map::Axes(_));
+        let is_dense = !is_linear && !expansion.map().has_axes();
         let one_hot = columns
             .encoders()
             .map(|own| own.1.features().pow(2))
@@ -57,7 +57,7 @@ impl Form<f64> {
             directions: Vec::new(),
             middles: Vec::new(),
             terms: Vec::new(),
-            has_axes: matches!(expansion.map(), Map::Axes(_)),
+            has_axes: expansion.map().has_axes(),
             profiles: Profiles::default(),
             bias: expansion.bias().to_vec(),
             bits: fineness.bits,
@@ -136,7 +136,12 @@ impl Form<f64> {
 
     fn take_terms(&mut self, model: &Model) -> Result<()> {
         let (expansion, mut families) = (model.expansion(), Vec::<Family>::new());
-        let scale = |at: usize| expansion.feature_scales().map_or(1.0, |scales| scales[at]);
+        let (scales, projection) = match expansion.map() {
+            Map::Identity | Map::Axes(_) => (None, None),
+            Map::Scales(scales) => (Some(scales), None),
+            Map::Projection(matrix) => (None, Some(matrix)),
+        };
+        let scale = |at: usize| scales.map_or(1.0, |scales| scales[at]);
         let mut own_axes = expansion.axes();
         for (index, kernel) in expansion.kernels().iter().enumerate() {
             let banach_kernels::Form::Radial { family, width } = kernel.form() else {
@@ -170,7 +175,7 @@ impl Form<f64> {
         // The errors of many terms add up.
         let finest = self.bits.weight.max(self.terms.len().max(1).ilog2() + 2);
         self.profiles = Profiles::new(&families, 0.5_f64.powi(finest.clamp(7, 14) as i32));
-        if let Map::Projection(matrix) = expansion.map() {
+        if let Some(matrix) = projection {
             let rows = matrix.values().chunks(matrix.features());
             let direction = |row: &[f64]| Direction {
                 weights: row.to_vec(),
