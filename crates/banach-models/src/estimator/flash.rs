@@ -43,10 +43,7 @@ impl Prepared<'_> {
             seed: plan.plan.seed,
         };
         let mut validation = Validation::new(samples, plan.plan.loss, folding);
-        validation.folds.truncate(1);
-        validation.held_out = validation
-            .held_out
-            .select(&Vec::from_iter(validation.folds[0].held_out.clone()));
+        validation.keep_first_fold(usize::MAX);
         let linear = Review::new(plan).linear_scores(samples, &plan.plan, &validation, observer);
         let some = samples.select(&validation.folds[0].train);
         let (teacher, mut teacher_of_all) = (teach(plan, &some, observer)?, None);

@@ -4,6 +4,12 @@
 //! term, and a projection of the inputs as they are. A recipe prunes one to the size and trains it as
 //! rounded. `contest` tries recipes by the integer arithmetic itself, and the winner is trained again on
 //! all rows. The search is local, and proves nothing.
+//!
+//! `pass` and `tuning` are not the engine of `free`, because they train other numbers. Those here are the
+//! very ones that a device stores, counted in their lattices' steps, so that rounding can sit in the loop
+//! and each can be pruned by its bits. `free` learns logarithms of widths and hierarchical coefficients
+//! of curves, of which none is stored. So Adam here keeps a moment for each number, where that of `free`
+//! shares one within a group, and the loss is that of a teacher's soft answers.
 
 mod contest;
 mod lesson;
@@ -12,6 +18,7 @@ mod projected;
 mod pruning;
 mod shaking;
 mod shrinking;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod tuning;
@@ -23,7 +30,7 @@ use crate::error::Result;
 use crate::model::Model;
 use crate::validation::{Samples, calibrate};
 use lesson::Lesson;
-use projected::{Census, Sketch};
+use projected::{Outline, Scatter};
 use shrinking::{Draft, Shrinker};
 
 /// The bits that a centre's coordinate may take. The search starts from the second.
@@ -41,7 +48,7 @@ enum Source {
     Fit,
     Additive,
     Axes,
-    Projected(Sketch),
+    Projected(Outline),
 }
 
 /// How a model was made, so that it can be made again from more rows.
@@ -138,6 +145,13 @@ impl Search<'_> {
         self.teacher.expansion().terms() > 0 || !self.teacher.additive().is_empty()
     }
 
+    fn teacher_as_draft(&self) -> Draft {
+        Draft {
+            model: self.teacher.clone(),
+            pooling: None,
+        }
+    }
+
     fn lesson(&self, own_share: f64) -> Result<Lesson<'_>> {
         Lesson::new(self.samples, self.teacher, own_share)
     }
@@ -152,8 +166,8 @@ impl Search<'_> {
         }
     }
 
-    fn census(&self, lesson: &Lesson<'_>) -> Option<Census> {
-        Census::new(
+    fn scatter(&self, lesson: &Lesson<'_>) -> Option<Scatter> {
+        Scatter::new(
             self.teacher.preprocessing(),
             lesson,
             &mut fastrand::Rng::with_seed(self.seed),
@@ -162,14 +176,12 @@ impl Search<'_> {
 
     /// A source's model, after at most so many steps if it has yet to be trained.
     fn start(&self, source: Source, shrinker: &Shrinker<'_>, steps: usize) -> Result<Draft> {
-        let mut draft = Draft {
-            model: self.teacher.clone(),
-            pooling: None,
-        };
-        if let (Source::Projected(sketch), Some(census)) = (source, self.census(shrinker.lesson)) {
+        let mut draft = self.teacher_as_draft();
+        if let (Source::Projected(outline), Some(scatter)) = (source, self.scatter(shrinker.lesson))
+        {
             draft = Draft {
-                model: census.start(sketch, shrinker.lesson, self.teacher)?,
-                pooling: Some(sketch.pooling),
+                model: scatter.start(outline, shrinker.lesson, self.teacher)?,
+                pooling: Some(outline.pooling),
             };
         }
         let mut form = match source {
@@ -205,35 +217,35 @@ impl Search<'_> {
     }
 
     /// The most promising projection, by short trials.
-    fn projection(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Option<Sketch>> {
-        let Some(census) = self.census(lesson).filter(|_| self.other_terms > 0) else {
+    fn projection(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Option<Outline>> {
+        let Some(scatter) = self.scatter(lesson).filter(|_| self.other_terms > 0) else {
             return Ok(None);
         };
         let numbers = self.bytes.saturating_sub(PROJECTION_BYTES) * 8 / BITS[1] as usize;
-        let mut best: Option<(f64, Sketch)> = None;
+        let mut best: Option<(f64, Outline)> = None;
         for _ in ["poolings", "ranks"] {
-            for sketch in census.sketches(numbers, lesson, best.map(|best| best.1)) {
-                let sketch = Sketch {
-                    terms: sketch.terms.min(self.other_terms),
-                    ..sketch
+            for outline in scatter.outlines(numbers, lesson, best.map(|best| best.1)) {
+                let outline = Outline {
+                    terms: outline.terms.min(self.other_terms),
+                    ..outline
                 };
-                let source = Source::Projected(sketch);
+                let source = Source::Projected(outline);
                 let model = self
                     .start(source, &self.shrinker(lesson), TRIAL_STEPS)?
                     .model;
                 let (losses, pooling) = (
                     losses(Some(&model), held_out, &lesson.errors)?,
-                    sketch.pooling,
+                    outline.pooling,
                 );
                 let tried = format!(
                     "a trial of {} features in rank {}",
                     pooling.rows * pooling.columns,
-                    sketch.rank
+                    outline.rank
                 );
                 let error = self.announce(&tried, &model, &losses, held_out);
                 best = best
                     .filter(|best| best.0 <= error)
-                    .or(Some((error, sketch)));
+                    .or(Some((error, outline)));
             }
         }
         Ok(best.map(|best| best.1))
@@ -284,13 +296,7 @@ impl Search<'_> {
 
     /// The teacher and its most bits, if it fits as it is.
     fn whole(&self, lesson: &Lesson<'_>) -> Result<Option<(Draft, u32)>> {
-        let (shrinker, draft) = (
-            self.shrinker(lesson),
-            Draft {
-                model: self.teacher.clone(),
-                pooling: None,
-            },
-        );
+        let (shrinker, draft) = (self.shrinker(lesson), self.teacher_as_draft());
         for &bits in BITS[1..].iter().rev() {
             if shrinker.size(&shrinker.form(&draft, bits)?) <= self.bytes {
                 return Ok(Some((draft, bits)));

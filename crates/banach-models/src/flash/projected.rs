@@ -28,7 +28,7 @@ const WIDTH: f64 = 0.55;
 
 /// A shape of such a model.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Sketch {
+pub(super) struct Outline {
     pub pooling: Pooling,
     pub rank: usize,
     pub terms: usize,
@@ -48,7 +48,7 @@ pub(super) fn suits(columns: &Preprocessing) -> bool {
 }
 
 /// Some of the rows, and each input's mean and variance.
-pub(super) struct Census {
+pub(super) struct Scatter {
     rows: Vec<usize>,
     values: Mat<f64>,
     means: Vec<f64>,
@@ -56,7 +56,7 @@ pub(super) struct Census {
     image: Option<(usize, usize)>,
 }
 
-impl Census {
+impl Scatter {
     pub fn new(
         columns: &Preprocessing,
         lesson: &Lesson<'_>,
@@ -96,14 +96,7 @@ impl Census {
     fn poolings(&self) -> Vec<Pooling> {
         let inputs = self.means.len();
         let Some((height, width)) = self.image else {
-            return vec![Pooling {
-                stride: inputs,
-                first: 0,
-                side: 1,
-                rows: 1,
-                columns: inputs,
-                shift: 0,
-            }];
+            return vec![Pooling::none(inputs)];
         };
         // The first line that is kept, and the number of squares.
         let crop = |lines: usize, line_of: &dyn Fn(usize) -> usize, side: usize| {
@@ -145,29 +138,29 @@ impl Census {
 
     /// Shapes of about this many numbers, beside some terms to prune: the finest poolings at the usual
     /// rank, or else other ranks `around` the best of those.
-    pub fn sketches(
+    pub fn outlines(
         &self,
         numbers: usize,
         lesson: &Lesson<'_>,
-        around: Option<Sketch>,
-    ) -> Vec<Sketch> {
+        around: Option<Outline>,
+    ) -> Vec<Outline> {
         let (outputs, room) = (
             lesson.samples.outputs(),
             (MOST_SHARE * numbers as f64) as usize,
         );
-        let sketch = |pooling: Pooling, rank: usize| {
+        let outline = |pooling: Pooling, rank: usize| {
             let features = pooling.rows * pooling.columns;
             let rank = rank.clamp(1, features);
             let terms = numbers.saturating_sub(rank * features) * 5 / 4 / (rank + outputs + 2);
             let kept = terms.min(lesson.rows.len() / ROWS_A_TERM).max(outputs + 1);
-            (rank * features <= room && terms > outputs).then_some(Sketch {
+            (rank * features <= room && terms > outputs).then_some(Outline {
                 pooling,
                 rank,
                 terms: kept,
             })
         };
-        if let Some(Sketch { pooling, rank, .. }) = around {
-            let others = [rank * 7 / 10, (rank * 7).div_ceil(5)].map(|rank| sketch(pooling, rank));
+        if let Some(Outline { pooling, rank, .. }) = around {
+            let others = [rank * 7 / 10, (rank * 7).div_ceil(5)].map(|rank| outline(pooling, rank));
             return others
                 .into_iter()
                 .flatten()
@@ -182,14 +175,14 @@ impl Census {
         };
         self.poolings()
             .into_iter()
-            .filter_map(|pooling| sketch(pooling, usual))
+            .filter_map(|pooling| outline(pooling, usual))
             .take(3)
             .collect()
     }
 
     /// The leading principal components, a term on each of some rows, and weights that point to those
     /// rows' targets.
-    pub fn start(&self, sketch: Sketch, lesson: &Lesson<'_>, like: &Model) -> Result<Model> {
+    pub fn start(&self, outline: Outline, lesson: &Lesson<'_>, like: &Model) -> Result<Model> {
         let (inputs, count, samples) = (self.means.len(), self.rows.len(), lesson.samples);
         let shared = self.variances.iter().sum::<f64>() / inputs as f64;
         let scale = |at: usize| {
@@ -204,7 +197,7 @@ impl Census {
                 1.0
             }
         };
-        let squares = Vec::from_iter(sketch.pooling.squares().map(Vec::from_iter));
+        let squares = Vec::from_iter(outline.pooling.squares().map(Vec::from_iter));
         let features = Mat::from_fn(count, squares.len(), |row, at| {
             squares[at]
                 .iter()
@@ -220,13 +213,13 @@ impl Census {
         );
         let (variances, vectors) = eigen(covariance.as_ref())
             .ok_or_else(|| Error::Data("the inputs are too large to project".into()))?;
-        let (mut matrix, last) = (vec![0.0; sketch.rank * inputs], squares.len() - 1);
+        let (mut matrix, last) = (vec![0.0; outline.rank * inputs], squares.len() - 1);
         let variance = |axis: usize| {
             variances[last - axis]
                 .max(1e-4 * variances[last])
                 .max(1e-12)
         };
-        let total: f64 = (0..sketch.rank).map(|axis| variance(axis).sqrt()).sum();
+        let total: f64 = (0..outline.rank).map(|axis| variance(axis).sqrt()).sum();
         for (axis, row) in matrix.chunks_mut(inputs).enumerate() {
             // Halfway to white, so that the lesser components count too. The points' variance is 1 in all.
             let gain = (variance(axis).sqrt() * total).sqrt().recip();
@@ -245,7 +238,7 @@ impl Census {
             (seen[class], at)
         }));
         turns.sort_unstable();
-        let chosen = Vec::from_iter(turns.into_iter().map(|own| own.1).take(sketch.terms));
+        let chosen = Vec::from_iter(turns.into_iter().map(|own| own.1).take(outline.terms));
         let along = |row: usize, own: &[f64]| {
             (0..inputs)
                 .map(|at| own[at] * self.values[(row, at)] / scale(at))
@@ -272,7 +265,7 @@ impl Census {
         let kernels = vec![Kernel::gaussian(WIDTH)?; chosen.len()];
         let terms = Expansion::new(
             kernels,
-            Rows::dense(chosen.len(), sketch.rank, centres)?,
+            Rows::dense(chosen.len(), outline.rank, centres)?,
             weights.as_ref(),
             bias,
         )?;
@@ -298,7 +291,7 @@ impl Census {
             old.missing(),
             (0..inputs).map(encoder).enumerate().collect(),
         )?;
-        let terms = terms.with_map(Map::Projection(Rows::dense(sketch.rank, inputs, matrix)?))?;
+        let terms = terms.with_map(Map::Projection(Rows::dense(outline.rank, inputs, matrix)?))?;
         Model::new(
             columns.with_seen(old.seen().to_vec())?,
             terms,

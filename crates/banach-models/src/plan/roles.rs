@@ -10,7 +10,7 @@ use super::clues::{FEWEST_ROWS, Target, cells};
 use super::{Estimator, Summary, groups, ids, suspects};
 use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
 use crate::model::{Reason, Split, interleaved};
-use crate::table::{ColumnType, Dataset, TextColumn, find_name};
+use crate::table::{ColumnType, Dataset, TextColumn, find_name, value_at};
 use crate::validation::Arrangement;
 
 /// The share of a column's steps that go one way, where rows are in its order. A few may be late,
@@ -206,12 +206,7 @@ impl Roles {
     pub(super) fn arrangements(&self, rows: &Dataset<'_>) -> (Arrangement, Option<Arrangement>) {
         let table = &rows.table;
         let column = |at: usize| match table.numbers.is_sparse() {
-            true => Vec::from_iter(
-                table
-                    .numbers
-                    .iter()
-                    .map(|row| crate::validation::cell(row, at)),
-            ),
+            true => Vec::from_iter(table.numbers.iter().map(|row| value_at(row, at))),
             false => Vec::from_iter((0..table.len()).map(cells(table, at))),
         };
         let numbers = |at| Arrangement::keys_of_times(column(at).into_iter());

@@ -8,7 +8,7 @@ use crate::convex::Splits;
 use crate::error::Result;
 use crate::plan::{Plan, Trained};
 use crate::train;
-use crate::validation::{Assessment, Folding, Samples, Validation, evenly};
+use crate::validation::{Assessment, Folding, Samples, Validation};
 
 /// The most rows that get five refits, and three. More get one.
 const FIVE_REFITS: usize = 300;
@@ -40,10 +40,7 @@ impl Reviewer<'_> {
         // A threshold needs the scores of a model much like the final one.
         if self.samples.len() > THREE_REFITS && !self.review.aim.sets_threshold() {
             limit = self.review.rows / SAMPLE_ONE_IN;
-            validation.folds.truncate(1);
-            let scored = Vec::from_iter(validation.folds[0].held_out.clone());
-            validation.held_out = validation.held_out.select(&evenly(&scored, MOST_SCORED));
-            validation.folds[0].held_out = 0..validation.held_out.len();
+            validation.keep_first_fold(MOST_SCORED);
         }
         let scores = self.refits(trained, &validation, limit)?;
         Ok(scores.map(|scores| (validation, scores)))

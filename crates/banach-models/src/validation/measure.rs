@@ -4,7 +4,7 @@ use banach_optim::LossKind;
 use banach_optim::loss::Estimate;
 use faer::MatRef;
 
-use super::Samples;
+use super::{Samples, spreads};
 use crate::model::Head;
 
 /// The factors that may turn a score into 2p − 1, for the probability p of a class.
@@ -95,23 +95,6 @@ fn softmax_brier(samples: &Samples<'_>, scores: MatRef<'_, f64>) -> Vec<f64> {
         .into_iter()
         .min_by(|a, b| mean(a).total_cmp(&mean(b)))
         .unwrap_or_default()
-}
-
-/// Each target's standard deviation, or 1 if it has none.
-pub(crate) fn spreads(samples: &Samples<'_>) -> Vec<f64> {
-    let spread = |(output, mean): (usize, f64)| {
-        let squares = samples
-            .mean(|row| (samples.targets()[row * samples.outputs() + output] - mean).powi(2));
-        Some(squares.sqrt())
-            .filter(|spread| *spread > 1e-12 * mean.abs())
-            .unwrap_or(1.0)
-    };
-    samples
-        .mean_targets()
-        .into_iter()
-        .enumerate()
-        .map(spread)
-        .collect()
 }
 
 /// Squared errors in which each of several targets counts by its own spread.

@@ -8,6 +8,7 @@ mod parts;
 mod rule;
 mod samples;
 mod split;
+mod statistics;
 
 use std::ops::Range;
 
@@ -17,13 +18,13 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use arrangement::Arrangement;
 pub(crate) use calibration::calibrate;
-pub(crate) use measure::spreads;
 pub(crate) use parts::{Part, parts};
 #[cfg(test)]
 pub(crate) use parts::{held_out_rows, rest};
 pub(crate) use rule::smallest_adequate;
 pub use samples::Samples;
-pub(crate) use split::{cell, copied_from, evenly};
+pub(crate) use split::{copied_from, evenly};
+pub(crate) use statistics::spreads;
 
 use crate::model::{Head, HeldOut, Reason, Split, Unweighted};
 use measure::Measure;
@@ -142,6 +143,14 @@ impl Validation {
             is_independent,
             measure: Measure::of(loss, samples.classes().is_some()),
         }
+    }
+
+    /// Keeps the first fold alone, and at most so many of the rows that it holds out.
+    pub fn keep_first_fold(&mut self, most: usize) {
+        self.folds.truncate(1);
+        let scored = Vec::from_iter(self.folds[0].held_out.clone());
+        self.held_out = self.held_out.select(&evenly(&scored, most));
+        self.folds[0].held_out = 0..self.held_out.len();
     }
 
     /// The folds' scores on their own held-out rows, as one matrix of out-of-fold scores.

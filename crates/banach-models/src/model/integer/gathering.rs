@@ -94,12 +94,7 @@ impl Form<f64> {
             value
         });
         if let Some(pooling) = self.pooling {
-            let most = self
-                .inputs
-                .iter()
-                .map(|own| own.length())
-                .max()
-                .unwrap_or(0);
+            let most = self.longest_input();
             ranges.fill((
                 0.0,
                 f64::from((most * pooling.side.pow(2) as u32) >> pooling.shift),
@@ -207,14 +202,7 @@ impl Form<f64> {
             _ => None,
         };
         let scalings: Option<Vec<_>> = model.preprocessing().encoders().map(scaling).collect();
-        let (count, longest) = (
-            self.inputs.len(),
-            self.inputs
-                .iter()
-                .map(|own| own.length())
-                .max()
-                .unwrap_or(0),
-        );
+        let (count, longest) = (self.inputs.len(), self.longest_input());
         let is_even = self
             .inputs
             .iter()
@@ -223,14 +211,7 @@ impl Form<f64> {
         let Some(scalings) = scalings.filter(|all| suits && all.len() == count) else {
             return;
         };
-        let mut pooling = given.unwrap_or(Pooling {
-            stride: count,
-            first: 0,
-            side: 1,
-            rows: 1,
-            columns: count,
-            shift: 0,
-        });
+        let mut pooling = given.unwrap_or(Pooling::none(count));
         let (area, most) = (
             pooling.side.pow(2) as u32,
             projected_limit(pooling.rows * pooling.columns, self.bits),

@@ -47,6 +47,15 @@ impl IntegerInput {
 }
 
 impl<T> Form<T> {
+    /// The most counts that an input spans.
+    pub(super) fn longest_input(&self) -> u32 {
+        self.inputs
+            .iter()
+            .map(IntegerInput::length)
+            .max()
+            .unwrap_or(0)
+    }
+
     /// The least and the greatest input, and the one that stands for a gap.
     pub fn input_range(&self) -> (i32, i32, i32) {
         match self.input_bits {

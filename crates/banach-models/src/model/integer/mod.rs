@@ -95,6 +95,18 @@ pub(crate) struct Pooling {
 }
 
 impl Pooling {
+    /// Each of so many inputs is its own feature.
+    pub fn none(inputs: usize) -> Self {
+        Self {
+            stride: inputs,
+            first: 0,
+            side: 1,
+            rows: 1,
+            columns: inputs,
+            shift: 0,
+        }
+    }
+
     /// The inputs of each feature.
     pub fn squares(self) -> impl Iterator<Item = impl Iterator<Item = usize>> {
         (0..self.rows * self.columns).map(move |feature| {

@@ -171,14 +171,7 @@ impl Form<i32> {
 
     fn largest_projection(&self) -> u64 {
         let largest = match self.pooling {
-            Some(own) => {
-                let longest = self
-                    .inputs
-                    .iter()
-                    .map(|input| u64::from(input.length()))
-                    .max();
-                (longest.unwrap_or(0) * own.side.pow(2) as u64) >> own.shift
-            }
+            Some(own) => (u64::from(self.longest_input()) * own.side.pow(2) as u64) >> own.shift,
             None => (self.feature_limit() as u64) << self.shifts.feature,
         };
         let sizes = |weights: &[i32]| {

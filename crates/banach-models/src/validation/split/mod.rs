@@ -5,7 +5,7 @@ mod near_copies;
 mod neighbours;
 mod stretches;
 
-use banach_kernels::{Row, Rows};
+use banach_kernels::Rows;
 
 pub(crate) use copies::copied_from;
 
@@ -70,17 +70,6 @@ fn discover(samples: &Samples<'_>) -> (Arrangement, Option<Arrangement>) {
             near_copies::clusters(samples.rows(), &distinct)
                 .map(|keys| blocks(Reason::NearCopies, keys)),
         ),
-    }
-}
-
-/// One cell of a row.
-pub(crate) fn cell(row: Row<'_>, column: usize) -> f64 {
-    match row {
-        Row::Dense(values) => values[column],
-        Row::Sparse(columns, values) => {
-            let at = columns.binary_search(&(column as u32));
-            at.map_or(0.0, |at| values[at])
-        }
     }
 }
 

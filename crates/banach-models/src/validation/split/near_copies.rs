@@ -2,7 +2,8 @@
 
 use banach_kernels::Rows;
 
-use super::{cell, evenly, lively_columns};
+use super::{evenly, lively_columns};
+use crate::table::value_at;
 
 /// With fewer rows or measured columns than these, chance makes such clusters too.
 const FEWEST_ROWS: usize = 40;
@@ -31,7 +32,7 @@ pub(super) fn clusters(rows: &Rows<'_>, distinct: &[usize]) -> Option<Vec<u64>> 
     }
     let scaled = |&row: &usize| {
         scales.iter().map(move |&(column, middle, spread)| {
-            let value = (cell(rows.row(row), column) - middle) / spread;
+            let value = (value_at(rows.row(row), column) - middle) / spread;
             if value.is_nan() { 0.0 } else { value as f32 }
         })
     };
@@ -62,7 +63,7 @@ pub(super) fn clusters(rows: &Rows<'_>, distinct: &[usize]) -> Option<Vec<u64>> 
 fn measured_columns(rows: &Rows<'_>, among: &[usize]) -> Vec<(usize, f64, f64)> {
     let sample = evenly(among, 100);
     let measured = |column| {
-        let cells = sample.iter().map(|&row| cell(rows.row(row), column));
+        let cells = sample.iter().map(|&row| value_at(rows.row(row), column));
         let mut values = Vec::from_iter(cells.filter(|value| !value.is_nan()));
         values.sort_by(f64::total_cmp);
         let quartile = |at: usize| values.get(at * values.len() / 4).copied();

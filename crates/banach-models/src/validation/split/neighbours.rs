@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::{Samples, cell, evenly, lively_columns};
+use super::{Samples, evenly, lively_columns};
+use crate::table::value_at;
 
 const FEWEST_ROWS: usize = 20;
 /// The most columns and pairs of rows that are looked at.
@@ -102,7 +103,7 @@ impl<'a> Neighbours<'a> {
         let motion = |column| {
             pairs.motion(
                 column,
-                |at| cell(samples.rows().row(rows[at]), column),
+                |at| value_at(samples.rows().row(rows[at]), column),
                 difference,
             )
         };

@@ -1,7 +1,8 @@
 //! Cuts rows into stretches, at the places where they change most.
 
+use super::evenly;
 use super::neighbours::{Motion, Neighbours, difference};
-use super::{cell, evenly};
+use crate::table::value_at;
 
 /// The most columns that place the cuts.
 const MOST_COLUMNS: usize = 8;
@@ -52,7 +53,7 @@ impl Neighbours<'_> {
     }
 
     fn value(&self, row: usize, motion: &Motion) -> f64 {
-        cell(self.samples.rows().row(row), motion.column) / motion.far
+        value_at(self.samples.rows().row(row), motion.column) / motion.far
     }
 
     /// The lag at which rows are nearly as different as distant ones.
