@@ -105,9 +105,9 @@ fn head(model: &Model, rows: Evidence<'_>, aim: &Aim) -> Result<Head> {
 /// The most bytes that a model may take, and how to count them.
 pub(crate) type Size = (usize, fn(&Model) -> usize);
 
-/// What a budget leaves for the terms. A threshold is always paid for, and the rest of the head where
+/// What a budget keeps for the head. A threshold is always paid for, and the rest of the head where
 /// it takes about a tenth at most.
-pub(crate) fn left_for_terms(bytes: usize, schema: &Schema, aim: &Aim) -> usize {
+pub(crate) fn bytes_for_head(bytes: usize, schema: &Schema, aim: &Aim) -> usize {
     let influences = 12 * (schema.inputs + 1);
     let cells = |input| {
         schema
@@ -130,7 +130,7 @@ pub(crate) fn left_for_terms(bytes: usize, schema: &Schema, aim: &Aim) -> usize 
     ];
     let rest = shares.into_iter().find(|&share| share <= bytes / 10);
     let threshold = usize::from(aim.sets_threshold()) * size_of::<Threshold>();
-    bytes.saturating_sub(rest.unwrap_or(0) + threshold)
+    rest.unwrap_or(0) + threshold
 }
 
 /// Leaves out parts of the head until the model fits.

@@ -42,15 +42,7 @@ impl Candidate {
                 let span = quantile(&some, 0.8) - quantile(&some, 0.2);
                 knots.extend(KNOTS.map(|share| shortened(quantile(&some, share), span)));
                 knots.dedup_by(|next, last| next <= last);
-                let (knots, period, slopes) = (knots.clone(), None, Vec::new());
-                (
-                    knots.len(),
-                    Domain::Knots {
-                        knots,
-                        period,
-                        slopes,
-                    },
-                )
+                (knots.len(), Domain::line(knots.clone(), Vec::new()))
             }
         };
         let place = |x: f64| match knots.partition_point(|&knot| knot <= x) {

@@ -7,7 +7,7 @@ use super::prepared::{Fitted, Prepared, completed};
 use crate::assurance::{self, Aim, Evidence};
 use crate::error::{Error, Result};
 use crate::flash::{Search, least_bytes};
-use crate::model::{Expansion, Head, Model, Preprocessing, Report, Scope, Threshold};
+use crate::model::{Expansion, Head, Model, Report, Scope, Threshold};
 use crate::plan::TablePlan;
 use crate::review::Review;
 use crate::validation::{Folding, Samples, Validation, calibrate};
@@ -84,11 +84,8 @@ impl Prepared<'_> {
             let scores = model.scores_of(samples.rows())?;
             let stopped_fit =
                 Some(teacher.report().certificate.status).filter(|own| *own == Status::TimeLimit);
-            model.report = report(
-                samples,
-                &scores,
-                status.or(stopped_fit).unwrap_or(Status::Local),
-            );
+            let ending = status.or(stopped_fit).unwrap_or(Status::Local);
+            model.report = report(samples, &scores, ending)?;
             model.report.held_out = assessment.as_ref().map(|own| own.held_out);
             if let (Some(figures), Some(linear)) = (&mut model.report.held_out, &linear) {
                 validation.add_linear(figures, linear.as_ref());
@@ -134,9 +131,10 @@ fn teach(plan: &TablePlan, samples: &Samples<'_>, observer: &dyn Observer) -> Re
 
 /// The best constant, whose scores for classes are logs of odds.
 fn constant(plan: &TablePlan, samples: &Samples<'_>) -> Result<Model> {
-    let (old, outputs) = (&plan.preprocessing, samples.outputs());
-    let columns = Preprocessing::new(old.schema().clone(), old.missing(), Vec::new())?
-        .with_seen(old.seen().to_vec())?;
+    let (columns, outputs) = (
+        plan.preprocessing.with_encoders(Vec::new())?,
+        samples.outputs(),
+    );
     let log = |mean: f64| (0.5 + 0.5 * mean).max(1e-9).ln();
     let bias = samples
         .mean_targets()
@@ -146,37 +144,28 @@ fn constant(plan: &TablePlan, samples: &Samples<'_>) -> Result<Model> {
             Some(2) => log(mean) - log(-mean),
             Some(_) => log(mean),
         });
-    let terms =
-        Expansion::zero(0, outputs)?.select(&[], Mat::zeros(0, outputs).as_ref(), bias.collect());
-    Model::new(
-        columns,
-        terms,
-        Head::new(1.0),
-        report(samples, &Mat::zeros(samples.len(), outputs), Status::Local),
-    )
+    let terms = Expansion::constant(0, bias.collect())?;
+    let report = report(samples, &Mat::zeros(samples.len(), outputs), Status::Local)?;
+    Model::new(columns, terms, Head::new(1.0), report)
 }
 
 /// The loss of these scores. No bound is known for weights on a lattice but that of every loss, 0.
-fn report(samples: &Samples<'_>, scores: &Mat<f64>, status: Status) -> Report {
+fn report(samples: &Samples<'_>, scores: &Mat<f64>, status: Status) -> Result<Report> {
     let kind = if samples.classes().is_some() {
         LossKind::Logistic
     } else {
         LossKind::Square
     };
-    let (loss, mut slopes) = (kind.build(0.0), vec![0.0; samples.outputs()]);
-    let each = samples
-        .targets()
-        .chunks(samples.outputs())
-        .zip(scores.row_iter())
-        .enumerate();
-    let losses = each.map(|(row, (due, found))| {
-        samples.weight(row)
-            * loss.row_value(due, &Vec::from_iter(found.iter().copied()), &mut slopes)
-    });
-    Report::new(
-        Certificate::new(losses.sum(), 0.0, status),
+    let loss = kind.build(0.0);
+    let total = samples.problem(&*loss, true)?.total_loss(scores.as_ref());
+    let (certificate, objective) = (
+        Certificate::new(total, 0.0, status),
+        (kind, Penalty::L1, 0.0),
+    );
+    Ok(Report::new(
+        certificate,
         Scope::ChosenCentres,
         samples.len(),
-        (kind, Penalty::L1, 0.0),
-    )
+        objective,
+    ))
 }

@@ -286,17 +286,8 @@ impl Scatter {
                 None => Encoder::Number { fill, scaling },
             }
         };
-        let columns = Preprocessing::new(
-            old.schema().clone(),
-            old.missing(),
-            (0..inputs).map(encoder).enumerate().collect(),
-        )?;
+        let columns = old.with_encoders((0..inputs).map(encoder).enumerate().collect())?;
         let terms = terms.with_map(Map::Projection(Rows::dense(outline.rank, inputs, matrix)?))?;
-        Model::new(
-            columns.with_seen(old.seen().to_vec())?,
-            terms,
-            Head::new(1.0),
-            like.report().clone(),
-        )
+        Model::new(columns, terms, Head::new(1.0), like.report().clone())
     }
 }

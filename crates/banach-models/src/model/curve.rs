@@ -19,6 +19,17 @@ pub enum Domain {
     Categories(usize),
 }
 
+impl Domain {
+    /// Knots with no period.
+    pub(crate) fn line(knots: Vec<f64>, slopes: Vec<f64>) -> Self {
+        Self::Knots {
+            knots,
+            period: None,
+            slopes,
+        }
+    }
+}
+
 /// A function from an input's value to a short vector.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
@@ -88,6 +99,13 @@ impl Curve {
             }
         }
         self
+    }
+
+    /// Its vector at a number, a category's position or NaN.
+    pub(crate) fn at(&self, value: f64) -> Vec<f64> {
+        let mut vector = vec![0.0; self.width()];
+        self.add_to(value, &mut vector);
+        vector
     }
 
     /// Adds its vector at a number, a category's position or NaN to `sums`.

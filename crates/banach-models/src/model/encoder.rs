@@ -105,14 +105,7 @@ impl Encoder {
             Self::Number { scaling, .. } => {
                 let knots = vec![origin.unwrap_or(scaling.shift)];
                 let slopes = vec![scaling.scale.recip(); 2];
-                (
-                    Domain::Knots {
-                        knots: knots.clone(),
-                        period: None,
-                        slopes,
-                    },
-                    knots,
-                )
+                (Domain::line(knots.clone(), slopes), knots)
             }
             Self::OneHot { scalings, .. } => {
                 let points = (0..=scalings.len()).map(|category| category as f64);

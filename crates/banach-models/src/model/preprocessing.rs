@@ -83,6 +83,11 @@ impl Preprocessing {
         })
     }
 
+    /// The same columns, with other encoders.
+    pub(crate) fn with_encoders(&self, encoders: Vec<(usize, Encoder)>) -> Result<Self> {
+        Self::new(self.schema.clone(), self.missing, encoders)?.with_seen(self.seen.clone())
+    }
+
     /// Records what the inputs held in training, in their order.
     pub fn with_seen(self, seen: Vec<Seen>) -> Result<Self> {
         let valid = |own: &Seen| {

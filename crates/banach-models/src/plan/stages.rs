@@ -21,8 +21,7 @@ impl Stages {
         head: Head,
         report: Report,
     ) -> Result<Model> {
-        let columns = Preprocessing::new(plain.schema().clone(), plain.missing(), self.encoders)?;
-        let columns = columns.with_seen(plain.seen().to_vec())?;
+        let columns = plain.with_encoders(self.encoders)?;
         Model::new(columns, terms, head, report)?.with_additive(self.additive)
     }
 }

@@ -2,21 +2,20 @@
 
 use std::time::Duration;
 
-use banach_kernels::{Kernel, Rows};
+use banach_kernels::Rows;
 use banach_optim::LossKind;
-use faer::Mat;
 
 use super::census::{Census, Targets};
 use super::resolve::EPSILON;
 use super::roles::Roles;
-use super::size::{SizeLimit, dearest_report};
+use super::size::Allowance;
 use super::{
-    ClassWeight, Estimator, Input, Kernels, Plan, Settings, Task, Traits, spline, suspects, task,
+    ClassWeight, Estimator, Input, Kernels, Plan, Settings, Task, Traits, suspects, task,
     warm_start,
 };
-use crate::assurance::{self, Aim, Size};
+use crate::assurance::{Aim, Size};
 use crate::error::{Error, Result, Warnings, excerpt};
-use crate::model::{Examples, Expansion, Head, Map, Model, Preprocessing, prefers_sparse};
+use crate::model::{Examples, Preprocessing, prefers_sparse};
 use crate::table::{Column, Dataset, Labels, Table};
 use crate::validation::Samples;
 
@@ -110,12 +109,12 @@ impl Estimator {
         };
         let size = self
             .max_size
-            .map(|(bytes, measure)| (assurance::left_for_terms(bytes, schema, &self.aim), measure));
+            .map(|size| Allowance::new(size, &preprocessing, &self.aim));
         if let Some(size) = size.filter(|_| !staged) {
             let plan = Plan::new(&settings, traits)?;
             let most = match plan.kernels.are_hinges() {
-                true => spline::hinges_within(size, &preprocessing, (plan.loss, plan.penalty))?,
-                false => terms_within(size, &preprocessing, &plan)?,
+                true => size.hinges(&plan)?,
+                false => size.terms(&plan)?,
             };
             settings.max_terms = Some(most.min(settings.max_terms.unwrap_or(most)));
         }
@@ -127,9 +126,7 @@ impl Estimator {
             } else if are_divided {
                 plan.epsilon = EPSILON;
             }
-            plan.size = size
-                .map(|size| SizeLimit::new(size, &preprocessing, (plan.loss, plan.penalty)))
-                .transpose()?;
+            plan.size = size.map(|size| size.for_stages(&plan)).transpose()?;
             if let Some(earlier) = &self.warm_start {
                 warm_start::check_columns(earlier, &preprocessing)?;
                 plan.warm_start = Some(earlier.expansion().clone());
@@ -242,41 +239,5 @@ impl TablePlan {
             Some(weights) if weights.iter().all(|&weight| weight == 0.0) => Ok(None),
             Some(weights) => samples.with_row_weights(weights).map(Some),
         }
-    }
-}
-
-/// The most terms that a model of these columns may have, if it is to measure at most `bytes`.
-fn terms_within((bytes, measure): Size, columns: &Preprocessing, plan: &Plan) -> Result<usize> {
-    /// Counts take more bytes as they grow.
-    const COUNTS: usize = 32;
-    // No shorter form holds this number exactly.
-    let (dear, kernels) = (0.1, plan.kernels.at_width(0.1)?);
-    let (features, outputs) = (columns.features(), columns.schema().outputs());
-    let size = |terms: usize| {
-        let centres = match kernels[..] {
-            [Kernel::LINEAR] => {
-                let last = vec![features as u32 - 1; terms];
-                Rows::sparse(features, Vec::from_iter(0..=terms), last, vec![dear; terms])?
-            }
-            _ => Rows::dense(terms, features, vec![dear; terms * features])?,
-        };
-        let kernels = kernels.iter().cycle().take(terms).copied().collect();
-        let weights = Mat::full(terms, outputs, dear);
-        let mut terms = Expansion::new(kernels, centres, weights.as_ref(), vec![dear; outputs])?;
-        if plan.kernels.are_chosen() {
-            terms = terms.with_map(Map::Scales(vec![dear; features]))?;
-        }
-        let report = dearest_report((plan.loss, plan.penalty), outputs);
-        Model::new(columns.clone(), terms, Head::new(dear), report).map(|model| measure(&model))
-    };
-    let first = size(kernels.len())?;
-    let each = (size(kernels.len() + 1)? - first).max(1);
-    let fixed = (first + COUNTS).saturating_sub(kernels.len() * each);
-    match bytes.saturating_sub(fixed) / each {
-        0 => Err(Error::Refused(format!(
-            "no model fits in {bytes} bytes: these columns take {fixed}, and each term {each} more"
-        ))
-        .advise("raise {max-bytes}")),
-        terms => Ok(terms),
     }
 }

@@ -37,7 +37,7 @@ pub(super) fn of(hinges: &Hinges, found: &Solution) -> Vec<(usize, Curve)> {
             }
             Kind::Gaps { fill } => {
                 let level = || Curve {
-                    domain: knots(vec![*fill], Vec::new()),
+                    domain: Domain::line(vec![*fill], Vec::new()),
                     values: zeros.clone(),
                     gap: zeros.clone(),
                 };
@@ -51,14 +51,6 @@ pub(super) fn of(hinges: &Hinges, found: &Solution) -> Vec<(usize, Curve)> {
     curves
 }
 
-fn knots(knots: Vec<f64>, slopes: Vec<f64>) -> Domain {
-    Domain::Knots {
-        knots,
-        period: None,
-        slopes,
-    }
-}
-
 /// `lines` has each output's value and slope on each piece.
 fn of_number(number: &Number, pieces: &Pieces<'_>, lines: &[Vec<[f64; 2]>]) -> Curve {
     let part = |piece: usize, part: usize| lines.iter().map(move |own| own[piece][part]);
@@ -68,18 +60,12 @@ fn of_number(number: &Number, pieces: &Pieces<'_>, lines: &[Vec<[f64; 2]>]) -> C
     };
     let slopes = part(0, 1).chain(part(pieces.len() - 1, 1));
     let mut curve = Curve {
-        domain: knots(places, slopes.map(|slope| slope * number.factor).collect()),
+        domain: Domain::line(places, slopes.map(|slope| slope * number.factor).collect()),
         values: (first..pieces.len()).flat_map(|own| part(own, 0)).collect(),
         gap: vec![0.0; lines.len()],
     };
-    curve.gap = value_at(&curve, number.fill);
+    curve.gap = curve.at(number.fill);
     curve
-}
-
-fn value_at(curve: &Curve, input: f64) -> Vec<f64> {
-    let mut value = vec![0.0; curve.width()];
-    curve.add_to(input, &mut value);
-    value
 }
 
 /// Hinges that add up to these curves, with each knot moved to a value of the rows.
@@ -123,13 +109,11 @@ pub(super) fn start(hinges: &Hinges, curves: &[(usize, Curve)], bias: &[f64]) ->
                 (bias.iter_mut().zip(&slopes[flat]))
                     .for_each(|(bias, slope)| *bias += slope * (number.origin - anchor));
             }
-            (Kind::Gaps { fill }, _) => {
-                add(Shape::Level, 1, (&curve.gap, &value_at(curve, *fill)), 1.0)
-            }
+            (Kind::Gaps { fill }, _) => add(Shape::Level, 1, (&curve.gap, &curve.at(*fill)), 1.0),
             (Kind::Categories { count, .. }, _) => {
                 let codes = (0..*count).map(|code| code as f64).chain([f64::NAN]);
                 for (at, code) in codes.enumerate() {
-                    let values = [code, -1.0].map(|code| value_at(curve, code));
+                    let values = [code, -1.0].map(|code| curve.at(code));
                     add(Shape::Level, at, (&values[0], &values[1]), 1.0);
                 }
                 curve.add_to(-1.0, &mut bias);
@@ -159,7 +143,7 @@ pub(super) fn start(hinges: &Hinges, curves: &[(usize, Curve)], bias: &[f64]) ->
 fn slopes(curve: &Curve, knots: &[f64], step: f64) -> Vec<Vec<f64>> {
     let places = [&[knots[0] - step], knots, &[knots[knots.len() - 1] + step]].concat();
     let slope = |ends: &[f64]| {
-        let (from, to) = (value_at(curve, ends[0]), value_at(curve, ends[1]));
+        let (from, to) = (curve.at(ends[0]), curve.at(ends[1]));
         let run = (ends[1] - ends[0]).max(f64::MIN_POSITIVE);
         to.iter()
             .zip(from)

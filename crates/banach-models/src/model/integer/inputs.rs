@@ -225,16 +225,8 @@ pub(super) fn tabulate(
     }
     knots.sort_unstable();
     knots.dedup();
-    let at = |value: f64| {
-        let mut vector = vec![0.0; curve.width()];
-        curve.add_to(value, &mut vector);
-        vector
-    };
-    let mut rows = Vec::from_iter(
-        knots
-            .iter()
-            .map(|&knot| at(origin + f64::from(knot) * step)),
-    );
+    let at = |&knot: &u32| curve.at(origin + f64::from(knot) * step);
+    let mut rows = Vec::from_iter(knots.iter().map(at));
     for middle in (1..knots.len().saturating_sub(1)).rev() {
         let share = f64::from(knots[middle] - knots[middle - 1])
             / f64::from(knots[middle + 1] - knots[middle - 1]);

@@ -6,7 +6,7 @@ use faer::Mat;
 use super::inputs::PHASES;
 use super::{FRACTION, Form, Lookup, MOST, Pooling, Term};
 use crate::error::Result;
-use crate::model::{Affine, Curve, Domain, Encoder, Expansion, Map, Model, Preprocessing};
+use crate::model::{Affine, Curve, Domain, Encoder, Expansion, Map, Model};
 
 /// The counts in each 1 of a restored coordinate, which leaves the centres of order 1.
 const COUNTS: f64 = 4096.0;
@@ -15,11 +15,7 @@ const COUNTS: f64 = 4096.0;
 pub(crate) fn ramp(scaling: Affine, ends: [f64; 2], fill: f64) -> Encoder {
     let scaled = |x: f64| (x - scaling.shift) / scaling.scale;
     Encoder::Learned(Box::new(Curve {
-        domain: Domain::Knots {
-            knots: ends.into(),
-            period: None,
-            slopes: Vec::new(),
-        },
+        domain: Domain::line(ends.into(), Vec::new()),
         values: ends.map(scaled).into(),
         gap: vec![scaled(fill)],
     }))
@@ -63,15 +59,8 @@ impl Form<f32> {
         if let Some(pooling) = self.pooling {
             encoders = self.scalings(pooling, unit, old.missing().accepts_gaps());
         }
-        let columns = Preprocessing::new(old.schema().clone(), old.missing(), encoders)?;
-        let columns = columns.with_seen(old.seen().to_vec())?;
-        Model::new(
-            columns,
-            self.expansion()?,
-            like.head.clone(),
-            like.report.clone(),
-        )?
-        .with_additive(additive)
+        let (columns, terms) = (old.with_encoders(encoders)?, self.expansion()?);
+        Model::new(columns, terms, like.head.clone(), like.report.clone())?.with_additive(additive)
     }
 
     fn effect_step(&self, output: usize) -> f64 {
