@@ -65,7 +65,7 @@ pub(crate) struct Training {
     pub(super) task: Option<Task>,
     /// Refuse a missing cell, drop its row, fill in the mean or commonest category, or learn what it
     /// says [default: error for a plain model, and otherwise learn]
-    #[arg(long, ignore_case = true, value_parser = one_of(Missing::ALL.iter().map(|&policy| (policy.name(), policy))))]
+    #[arg(long, ignore_case = true, value_parser = one_of(named::<Missing>()))]
     pub(super) missing: Option<Missing>,
     /// A model with whichever stages help, or the papers' sum of kernels, which any setting of the
     /// kernel, the penalty, the centres, the solver or the scaling asks for too

@@ -13,7 +13,7 @@ use crate::local::weights::Atoms;
 use crate::plan::{Budget, Plan, Trained};
 use crate::review::Review;
 use crate::train;
-use crate::validation::{Samples, calibrate};
+use crate::validation::Samples;
 
 /// The share of a time limit that the search on a sample may take.
 const SAMPLE_SHARE: f64 = 0.6;
@@ -165,7 +165,6 @@ fn finish(
 ) -> Result<Finished> {
     let (trained, head) = review.apply(sample, plan, trained, observer)?;
     let scores = review.scores(plan, &trained, sample.rows())?;
-    let head = head.unwrap_or_else(|| calibrate(sample, scores.as_ref()));
     let model = review.model(trained.clone(), head.clone())?;
     let range = |own: faer::ColRef<'_, f64>| Some((own.max()? - own.min()?) as f32);
     Ok(Finished {

@@ -78,11 +78,8 @@ impl<'a> Prepared<'a> {
         let (plan, review) = (&self.plan.plan, Review::new(&self.plan));
         let observer = &TimeLimit::new(observer, plan.time_limit);
         let trained = train::fit(&samples, plan, observer)?;
-        finish(
-            &self.plan,
-            &samples,
-            review.apply(&samples, plan, trained, observer)?,
-        )
+        let (trained, head) = review.apply(&samples, plan, trained, observer)?;
+        finish(&self.plan, &samples, (trained, Some(head)))
     }
 }
 

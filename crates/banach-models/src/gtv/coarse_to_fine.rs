@@ -26,15 +26,8 @@ pub(super) fn fit(
 ) -> Result<Trained> {
     let (kernels, loss) = (plan.kernels.given(), plan.build_loss());
     let needed = (finest.len() * kernels.len()).saturating_mul(samples.len() * size_of::<f64>());
-    if needed > plan.memory {
-        let advice = "use the default solver, a coarser grid or free centres";
-        return Err(Error::Memory {
-            what: "fista's matrix",
-            needed,
-            limit: plan.memory,
-            advice,
-        });
-    }
+    let advice = "use the default solver, a coarser grid or free centres";
+    Error::check_memory("fista's matrix", needed, plan.memory, advice)?;
     let problem = samples.problem(&*loss, plan.bias)?;
     let control = plan
         .control(observer)

@@ -27,23 +27,18 @@ impl Grid {
             vec![[f64::INFINITY, f64::NEG_INFINITY]; rows.features()],
             vec![0; rows.features()],
         );
-        let weighted = |&row: &usize| {
-            samples
-                .row_weights()
-                .is_none_or(|weights| weights[row] > 0.0)
-        };
+        let weighted = samples.weighted_rows();
         let widen = |range: &mut [f64; 2], x: f64| *range = [range[0].min(x), range[1].max(x)];
-        for row in (0..rows.len()).filter(weighted) {
+        for &row in &weighted {
             rows.row(row).for_each(|feature, x| {
                 widen(&mut ranges[feature], x);
                 stored[feature] += 1;
             });
         }
-        let count = (0..rows.len()).filter(weighted).count();
         ranges
             .iter_mut()
             .zip(stored)
-            .filter(|(_, stored)| *stored < count)
+            .filter(|(_, stored)| *stored < weighted.len())
             .for_each(|(range, _)| widen(range, 0.0));
 
         let axes = ranges.iter().filter(|[low, high]| low < high).count();

@@ -4,8 +4,9 @@ use banach_optim::{Certificate, LossKind, Penalty};
 use serde::{Deserialize, Serialize};
 
 /// The atoms that a certificate covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Scope {
     /// Every linear function of the features.
@@ -25,14 +26,7 @@ pub enum Scope {
 impl Scope {
     /// The name in reports.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Features => "features",
-            Self::Data => "data",
-            Self::Grid => "grid",
-            Self::Space => "space",
-            Self::Knots => "knots",
-            Self::ChosenCentres => "chosen-centres",
-        }
+        self.into()
     }
 }
 

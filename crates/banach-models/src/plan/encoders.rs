@@ -1,6 +1,7 @@
 //! Chooses the encoders of a plain model from a summary of the training rows.
 
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use super::summary::{MOST_LEVELS, Moments};
 use super::{KernelKind, Settings, Summary};
@@ -14,16 +15,7 @@ const MANY_UNUSED: usize = 4096;
 
 /// How to scale the features.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

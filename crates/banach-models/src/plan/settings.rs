@@ -5,6 +5,7 @@ use std::time::Duration;
 use banach_kernels::{Family, Kernel};
 use banach_optim::{Control, LossKind, Penalty};
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::error::Result;
 use crate::model::Expansion;
@@ -30,15 +31,7 @@ pub enum KernelKind {
 
 /// Where the atoms may lie.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -53,16 +46,7 @@ pub enum Centres {
 
 /// The algorithm.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -178,14 +162,7 @@ impl Settings {
 
     /// Whether nothing is said of the model, so that a linear one may be returned.
     pub(crate) fn is_open(&self) -> bool {
-        let default = Self::default();
-        (&self.kernels, self.penalty, self.solver)
-            == (&default.kernels, default.penalty, default.solver)
-            && (self.loss, self.lambda, self.centres) == (None, None, None)
-            && [self.grid, self.terms, self.max_terms] == [None; 3]
-            && !self.has_width()
-            && self.bias
-            && self.warm_start.is_none()
+        !self.states_a_problem() && (self.loss, self.terms, self.max_terms) == (None, None, None)
     }
 
     /// Where the atoms lie. Left out, they are free where they can be, unless λ is given without a

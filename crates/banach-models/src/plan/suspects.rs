@@ -46,7 +46,8 @@ pub(super) fn giveaways(table: &Table<'_>, target: &Target) -> Vec<usize> {
     if is_telling { found } else { Vec::new() }
 }
 
-/// Warns if the last row is a spreadsheet's summary of the others.
+/// Warns if the last row is a spreadsheet's summary of the others. The readers of text and workbooks
+/// leave such rows out, but a data frame or a Parquet file brings them along.
 pub(crate) fn warn_of_totals(table: &Table<'_>, warnings: &mut Warnings) {
     const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
     let last = table.len().saturating_sub(1);

@@ -7,18 +7,11 @@ use crate::table::{
 };
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
+use strum::{IntoStaticStr, VariantArray};
 
 /// What kind of target a model predicts.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "kebab-case")]
 pub enum Task {

@@ -6,13 +6,12 @@ mod linear;
 mod refit;
 
 use banach_kernels::Rows;
-use banach_optim::{Observer, SolveError};
+use banach_optim::{Observer, Quiet, SolveError};
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
 use crate::assurance::Aim;
 use crate::error::Result;
-use crate::gtv::Quiet;
 use crate::model::{Head, Model, Preprocessing};
 use crate::plan::{Plan, TablePlan, Trained};
 use crate::validation::{Folding, Samples, Validation};
@@ -56,7 +55,7 @@ impl Review {
         plan: &Plan,
         trained: Trained,
         observer: &dyn Observer,
-    ) -> Result<(Trained, Option<Head>)> {
+    ) -> Result<(Trained, Head)> {
         let mut trained = self.with_given_rows(samples, plan, trained)?;
         let reviewer = Reviewer {
             review: self,
@@ -64,18 +63,16 @@ impl Review {
             plan,
             observer: &Quiet(observer),
         };
-        if trained.assessment.is_none() {
-            let head = reviewer.head(&mut trained)?;
-            return Ok((trained, Some(head)));
-        }
-        if let Ok(Some(simpler)) = reviewer.compare(&mut trained) {
-            trained = simpler;
-        }
-        if let Ok(Some(cautious)) = reviewer.cautiously(&trained) {
-            trained.assessment = Some(cautious);
+        if trained.assessment.is_some() {
+            if let Ok(Some(simpler)) = reviewer.compare(&mut trained) {
+                trained = simpler;
+            }
+            if let Ok(Some(cautious)) = reviewer.cautiously(&trained) {
+                trained.assessment = Some(cautious);
+            }
         }
         let head = reviewer.head(&mut trained)?;
-        Ok((trained, Some(head)))
+        Ok((trained, head))
     }
 
     /// The fit, assessed on the samples' own validation rows if they have any.

@@ -1,10 +1,14 @@
 //! Policies for missing cells.
 
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
 /// What to do with a missing cell.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Missing {
     /// Refuse the table, naming the cell.
@@ -20,16 +24,11 @@ pub enum Missing {
 
 impl Missing {
     /// Every policy.
-    pub const ALL: &[Self] = &[Self::Error, Self::Drop, Self::Mean, Self::Learn];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     /// The name that the command and Python use.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Drop => "drop",
-            Self::Mean => "mean",
-            Self::Learn => "learn",
-        }
+        self.into()
     }
 
     /// Whether a row with a gap among its inputs can be trained on and scored.
