@@ -2,6 +2,7 @@
 
 use crate::failure::Outcome;
 use crate::sheet::Block;
+use crate::wording::classes_or_targets;
 use banach_models::{Model, Predictions};
 use faer::Mat;
 
@@ -36,9 +37,7 @@ impl Answers {
     /// The names of the columns that follow the prediction.
     pub fn headings(&self, model: &Model, every_score: bool) -> Vec<String> {
         let schema = model.schema();
-        let outputs = model
-            .classes()
-            .map_or(&schema.targets[..], |all| all.names());
+        let outputs = classes_or_targets(model);
         let named = |output: Option<usize>, what: &str| match output {
             Some(output) if schema.outputs() > 1 => format!("{}_{what}", outputs[output]),
             _ => what.into(),

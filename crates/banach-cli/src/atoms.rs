@@ -1,6 +1,6 @@
 //! A plain model's atoms in the file's units: where each lies, how wide it is, and its weight.
 
-use crate::cells::{number, span, table, width_of};
+use crate::wording::{number, span, table, width_of};
 use banach_models::{Affine, Model, excerpt};
 use serde_json::{Map, Value, json};
 

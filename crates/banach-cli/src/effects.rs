@@ -1,6 +1,6 @@
 //! Each column's effect in words and in JSON, in the file's units.
 
-use crate::wording::number;
+use crate::wording::{classes_or_targets, number, unlisted};
 use banach_models::table::ColumnType;
 use banach_models::{Effect, Model, excerpt};
 use faer::Mat;
@@ -13,11 +13,8 @@ const MOST_POINTS: usize = 6;
 
 /// What each score stands for: a target, or a class. Of two classes, it is the second.
 pub(crate) fn output_names(model: &Model, quote: &str) -> Vec<String> {
-    let schema = model.schema();
-    let names = model
-        .classes()
-        .map_or(&schema.targets[..], |all| all.names());
-    let own = &names[names.len() - schema.outputs()..];
+    let names = classes_or_targets(model);
+    let own = &names[names.len() - model.schema().outputs()..];
     own.iter()
         .map(|name| format!("{quote}{}{quote}", excerpt(name)))
         .collect()
@@ -152,8 +149,7 @@ pub(crate) fn effect_table(model: &Model, effects: &[Effect]) -> String {
             points.join(", ")
         );
     }
-    let more = effects.len() - shown.len();
-    text.extend((more > 0).then(|| format!("and {more} more; --json lists all\n")));
+    text += &unlisted(effects.len() - shown.len());
     text + "These are means over rows made up within the training ranges; `plot` can take real ones.\n"
 }
 

@@ -5,8 +5,8 @@ use banach_models::{Error, Examples, Model};
 use crate::failure::Failure;
 
 pub use crate::options::names::{bytes, kernels, memory, named, shape_kernels};
+pub use crate::overview::shortfall;
 pub use crate::watch::progress_line;
-pub use crate::wording::shortfall;
 
 /// The page of `banach report`.
 pub fn page(model: &Model, examples: Option<&Examples<'_>>) -> Result<String, Error> {
@@ -23,5 +23,5 @@ pub fn summary(model: &Model) -> String {
 
 /// What the model is and how it was chosen, as `fit` and `inspect` say it.
 pub fn overview(model: &Model) -> String {
-    crate::wording::overview(model, banach_io::model_file::size(model))
+    crate::overview::overview(model, banach_io::model_file::size(model))
 }

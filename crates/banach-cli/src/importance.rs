@@ -1,7 +1,7 @@
 //! The inputs' importance, in words and in JSON.
 
 use crate::effects::output_names;
-use crate::wording::percent;
+use crate::wording::{percent, unlisted};
 use banach_models::{Influence, Model, excerpt};
 use serde_json::{Map, Value, json};
 
@@ -64,10 +64,7 @@ pub(crate) fn importance_table(model: &Model) -> Option<String> {
             &direction(model, own, "`"),
         )
     }));
-    if all.len() > shown.len() {
-        text += &format!("and {} more; --json lists all\n", all.len() - shown.len());
-    }
-    Some(text)
+    Some(text + &unlisted(all.len() - shown.len()))
 }
 
 /// An object from each input's name to its share, the largest first.

@@ -2,7 +2,6 @@
 
 mod answers;
 mod atoms;
-mod cells;
 mod commands;
 mod console;
 mod effects;
@@ -11,6 +10,7 @@ mod failure;
 mod importance;
 mod options;
 mod outputs;
+mod overview;
 mod page;
 mod plots;
 mod saving;

@@ -4,7 +4,10 @@ use crate::effects::{effect_table, effects_json};
 use crate::failure::Outcome;
 use crate::importance::{importance_json, importance_table};
 use crate::outputs::check_printing;
-use crate::wording::{kernel_name, line, number, overview, percent, table, width_range};
+use crate::overview::overview;
+use crate::wording::{
+    kernel_name, line, listing, number, percent, table, unlisted, width_of, width_range,
+};
 use banach_io::export::{kernel_json, report_json};
 use banach_io::model_file;
 use banach_models::{KernelShare, Model, excerpt};
@@ -45,11 +48,13 @@ impl Inspect {
         }
         let schema = model.schema();
         let mut text = overview(&model, bytes);
-        text.extend((!schema.names.is_empty()).then(|| line("Inputs", listing(&schema.names))));
+        text.extend(
+            (!schema.names.is_empty()).then(|| line("Inputs", listing(&schema.names, MOST_SHOWN))),
+        );
         text.extend(
             model
                 .classes()
-                .map(|classes| line("Classes", listing(classes.names()))),
+                .map(|classes| line("Classes", listing(classes.names(), MOST_SHOWN))),
         );
         let mut columns = importance_table(&model).unwrap_or_else(|| feature_table(&model));
         columns.extend(effects.map(|all| effect_table(&model, &all)));
@@ -101,21 +106,6 @@ fn as_json(model: &Model, bytes: usize) -> Map<String, Value> {
     object
 }
 
-fn listing(names: &[String]) -> String {
-    let shown: Vec<String> = names
-        .iter()
-        .take(MOST_SHOWN)
-        .map(|name| excerpt(name))
-        .collect();
-    let more = names.len() - shown.len();
-    shown.join(", ")
-        + &if more > 0 {
-            format!(" and {more} more")
-        } else {
-            String::new()
-        }
-}
-
 /// One line a kernel. Where every term has learned a width of its own, one line a family.
 fn kernel_table(model: &Model) -> String {
     let shares = &model.kernel_shares();
@@ -124,7 +114,7 @@ fn kernel_table(model: &Model) -> String {
         || (shares.len() > 3 && shares.iter().all(|share| share.terms == 1));
     let mut groups: BTreeMap<_, Vec<&KernelShare>> = BTreeMap::new();
     for share in shares {
-        let width = crate::wording::width_of(&share.kernel).filter(|_| !learned);
+        let width = width_of(&share.kernel).filter(|_| !learned);
         groups
             .entry((kernel_name(&share.kernel), width.map(f64::to_bits)))
             .or_default()
@@ -171,13 +161,5 @@ fn feature_table(model: &Model) -> String {
     let mut rows = vec![vec!["feature".into(), "relevance".into()]];
     rows.extend(ranking.iter().take(MOST_SHOWN).map(row));
     let more = ranking.len().saturating_sub(MOST_SHOWN);
-    format!(
-        "\n{}{}",
-        table(&rows),
-        if more > 0 {
-            format!("and {more} more; --json lists all\n")
-        } else {
-            String::new()
-        }
-    )
+    format!("\n{}{}", table(&rows), unlisted(more))
 }

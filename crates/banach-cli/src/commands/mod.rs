@@ -29,7 +29,7 @@ pub(crate) enum Command {
     Plot(plot::PlotCommand),
     /// Write one HTML page about a model
     Report(report::ReportCommand),
-    /// Write a model as JSON, C, ONNX or a LIBSVM model
+    /// Write a model as JSON, C, Rust, ONNX or a LIBSVM model
     Export(export::Export),
     /// Write a shell's completion script
     Completions {

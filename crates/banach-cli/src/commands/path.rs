@@ -2,8 +2,9 @@ use crate::console::Console;
 use crate::failure::{Failure, Outcome};
 use crate::options::{Session, Training, bytes};
 use crate::outputs::{check_document_output, check_printing};
+use crate::overview::shortfall;
 use crate::watch::Watch;
-use crate::wording::{bare_score, flash_of, line, measure, metrics_json, number, shortfall, table};
+use crate::wording::{bare_score, flash_of, line, measure, metrics_json, number, table};
 use banach_io::Ready;
 use banach_io::export::report_json;
 use banach_models::{Along, Fitted, Metrics, PathStart};
@@ -172,7 +173,7 @@ fn as_text(start: &PathStart, steps: &[Step], scored_on: &str) -> String {
     let model = &steps[0].fitted.model;
     let held_out = match (&steps[0].held_out, scored_on) {
         (None, _) => "too few to hold any out".into(),
-        (Some(metrics), "split") => format!("{} more held out at random", metrics.rows()),
+        (Some(metrics), "split") => format!("{} more held out", metrics.rows()),
         (Some(metrics), file) => format!("{} held out in the {file} file", metrics.rows()),
     };
     let mut text = line(

@@ -2,8 +2,9 @@
 
 use super::parts::{figures, table};
 use crate::failure::Outcome;
+use crate::overview::split_phrase;
 use crate::plots::summary::against_truth;
-use crate::wording::{bare_score, count, measure, number, percent, split_phrase};
+use crate::wording::{bare_score, classes_or_targets, count, measure, number, percent};
 use banach_models::{Examples, Metrics, Model, Predictions, Truth, excerpt};
 use banach_plot::{Colour, Plot, Series};
 use faer::MatRef;
@@ -80,10 +81,7 @@ pub(super) fn errors(model: &Model, given: Option<(&Examples<'_>, &Metrics)>) ->
 }
 
 fn measures(model: &Model, metrics: &Metrics) -> Markup {
-    let schema = model.schema();
-    let names = model
-        .classes()
-        .map_or(&schema.targets[..], |all| all.names());
+    let names = classes_or_targets(model);
     let share = |share: Option<f64>| share.map_or("–".into(), percent);
     match metrics {
         Metrics::Classes(of) => table(

@@ -9,7 +9,8 @@ mod parts;
 mod summary;
 
 use crate::failure::Outcome;
-use crate::wording::{count, overview};
+use crate::overview::overview;
+use crate::wording::count;
 use banach_io::model_file;
 use banach_models::{Examples, Model};
 use maud::{DOCTYPE, Markup, PreEscaped, html};

@@ -1,23 +1,16 @@
 //! The page's first screen: what the model predicts, how well, and from what.
 
 use crate::importance::{SLIGHT, direction, ranked};
-use crate::wording::{count, number, shortfall, threshold};
+use crate::overview::{shortfall, threshold};
+use crate::wording::{count, listing, number};
 use banach_io::model_file;
 use banach_models::{HeldOut, Metrics, Model, excerpt};
 use maud::{Markup, html};
 
 const MOST_NAMES: usize = 6;
 
-fn listing(names: &[String]) -> String {
-    let shown = Vec::from_iter(names.iter().take(MOST_NAMES).map(|name| excerpt(name)));
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
 pub(super) fn targets(model: &Model) -> String {
-    listing(&model.schema().targets)
+    listing(&model.schema().targets, MOST_NAMES)
 }
 
 fn shown(model: &Model, score: f64) -> String {
@@ -39,7 +32,7 @@ pub(super) fn first_screen(model: &Model, given: Option<&Metrics>) -> Markup {
         h1 { "A model of “" (targets(model)) "”" }
         p.lead {
             @match model.classes() {
-                Some(classes) => { "It tells " (classes.len()) " classes apart (" (listing(classes.names())) ")" }
+                Some(classes) => { "It tells " (classes.len()) " classes apart (" (listing(classes.names(), MOST_NAMES)) ")" }
                 None => { "It predicts " @if schema.targets.len() == 1 { "a number" } @else { (schema.targets.len()) " numbers" } }
             }
             " from " (source) ", and learned from " (count(report.rows, "row")) ". "

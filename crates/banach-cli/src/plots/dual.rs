@@ -1,6 +1,6 @@
 //! The certificate as a picture: the dual function η, within ±λ and touching it at the atoms.
 
-use super::space::{CELLS_A_SIDE, INK, point, range, unscaled};
+use super::space::{CELLS_A_SIDE, INK, point, range, steps, unscaled};
 use crate::failure::{Failure, Outcome};
 use crate::wording::{kernel_name, number, span, width_of};
 use banach_kernels::{Kernel, Rows};
@@ -60,10 +60,6 @@ struct Scene<'a> {
     eta: DualFunction<'a>,
 }
 
-fn steps((low, high): (f64, f64), count: usize) -> impl Iterator<Item = f64> + Clone {
-    (0..count).map(move |step| low + (high - low) * (step as f64 + 0.5) / count as f64)
-}
-
 /// Even steps and the atoms' own places, rising.
 fn places(range: (f64, f64), atoms: &[f64]) -> Vec<f64> {
     let mut all = Vec::from_iter(steps(range, CURVE_POINTS).chain(atoms.iter().copied()));
@@ -120,12 +116,7 @@ impl Scene<'_> {
     }
 
     fn of_hinges(&self, input: usize, knots: &[f64]) -> Result<Plot, Error> {
-        let seen = self
-            .model
-            .preprocessing()
-            .seen()
-            .iter()
-            .find(|own| own.input == input);
+        let seen = self.model.preprocessing().seen_of(input);
         let places = places(
             seen.map_or((knots[0], knots[0]), |own| (own.low, own.high)),
             knots,

@@ -111,11 +111,7 @@ impl<'a> Scene<'a> {
         } else {
             CELLS_A_SIDE
         };
-        let along = |&(low, high): &(f64, f64)| {
-            (0..side)
-                .map(|step| low + (high - low) * (step as f64 + 0.5) / side as f64)
-                .collect()
-        };
+        let along = |&range: &(f64, f64)| steps(range, side).collect();
         let steps: Vec<Vec<f64>> = ranges.iter().map(along).collect();
         let points = side.pow(features as u32);
         let coordinate = |at: usize| {
@@ -283,4 +279,9 @@ impl<'a> Scene<'a> {
         }
         Ok(self.with_centres(plot, self.centres.clone()))
     }
+}
+
+/// The middles of so many even steps.
+pub(super) fn steps((low, high): (f64, f64), count: usize) -> impl Iterator<Item = f64> + Clone {
+    (0..count).map(move |step| low + (high - low) * (step as f64 + 0.5) / count as f64)
 }
