@@ -124,4 +124,52 @@ impl Measure {
             bias: self.bias.clone(),
         })
     }
+
+    /// Some of the outputs, with the sites that they use.
+    pub(super) fn outputs(&self, outputs: std::ops::Range<usize>) -> Self {
+        let weights = self.weights.subcols(outputs.start, outputs.len());
+        let used: Vec<usize> = (0..self.sites.len())
+            .filter(|&term| weights.row(term).norm_max() > 0.0)
+            .collect();
+        Self {
+            sites: used.iter().map(|&term| self.sites[term]).collect(),
+            weights: Mat::from_fn(used.len(), outputs.len(), |term, output| {
+                weights[(used[term], output)]
+            }),
+            bias: self.bias[outputs].to_vec(),
+        }
+    }
+
+    /// The outputs of all `parts`, in order, with equal sites shared.
+    pub(super) fn side_by_side(parts: &[Self]) -> Self {
+        let mut whole = Self {
+            sites: Vec::new(),
+            weights: Mat::new(),
+            bias: Vec::new(),
+        };
+        for part in parts {
+            let first = whole.bias.len();
+            whole.bias.extend(&part.bias);
+            for (site, weights) in part.sites.iter().zip(part.weights.row_iter()) {
+                let term = whole
+                    .sites
+                    .iter()
+                    .position(|held| held == site)
+                    .unwrap_or(whole.sites.len());
+                whole.sites.resize(whole.sites.len().max(term + 1), *site);
+                whole
+                    .weights
+                    .resize_with(whole.sites.len(), whole.bias.len(), |_, _| 0.0);
+                let mut row = whole
+                    .weights
+                    .row_mut(term)
+                    .subcols_mut(first, part.bias.len());
+                row += weights;
+            }
+        }
+        whole
+            .weights
+            .resize_with(whole.sites.len(), whole.bias.len(), |_, _| 0.0);
+        whole
+    }
 }

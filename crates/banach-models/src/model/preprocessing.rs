@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::{Affine, Curve, Encoder};
 use crate::error::{Error, Result};
-use crate::limits::{MAX_CLASSES, MAX_FEATURES};
 use crate::table::{Missing, Schema};
 
 /// Everything that is done to a row before the kernels see it.
@@ -44,7 +43,7 @@ static UNCHANGED: Encoder = Encoder::Number {
 impl Preprocessing {
     /// Takes a table of numbers as it is.
     pub fn unchanged(schema: Schema, missing: Missing) -> Result<Self> {
-        check_schema(&schema)?;
+        schema.check()?;
         Error::unless(
             schema.categories.is_empty() && !missing.accepts_gaps(),
             "the encoders",
@@ -60,7 +59,7 @@ impl Preprocessing {
     /// The `encoders` each come with the input that they read, in the order of the inputs. An input
     /// that has none plays no part in the terms.
     pub fn new(schema: Schema, missing: Missing, encoders: Vec<(usize, Encoder)>) -> Result<Self> {
-        check_schema(&schema)?;
+        schema.check()?;
         let suits = |(input, encoder): &(usize, Encoder)| {
             let categories = schema.categories.get(input).map(|labels| labels.len());
             *input < schema.inputs && encoder.suits(categories, missing)
@@ -285,47 +284,6 @@ pub(crate) fn encode_learned(
         }
     });
     Ok(Rows::dense(rows.len(), features, values)?)
-}
-
-fn check_schema(schema: &Schema) -> Result<()> {
-    let Schema {
-        inputs,
-        names,
-        categories,
-        targets,
-        classes,
-        layout,
-        ..
-    } = schema;
-    Error::unless((1..=MAX_FEATURES).contains(inputs), "the number of inputs")?;
-    Error::unless(
-        names.is_empty() || names.len() == *inputs,
-        "the inputs' names",
-    )?;
-    let in_range = categories
-        .iter()
-        .all(|(at, labels)| at < inputs && !labels.is_empty());
-    Error::unless(
-        in_range && schema.features() <= MAX_FEATURES,
-        "the categories",
-    )?;
-    let outputs_agree = match classes {
-        Some(classes) => targets.len() == 1 && (2..=MAX_CLASSES).contains(&classes.len()),
-        None => !targets.is_empty(),
-    };
-    Error::unless(outputs_agree, "the classes and targets")?;
-    let mut others: Vec<_> = layout.targets.iter().chain(&layout.skipped).collect();
-    others.sort_unstable();
-    let placed = others.is_sorted_by(|a, b| a < b)
-        && others
-            .last()
-            .is_none_or(|&&last| last < inputs + others.len())
-        && (layout.targets.is_empty() || layout.targets.len() == targets.len())
-        && layout.first_index.is_none_or(|first| first <= 1)
-        && layout
-            .image
-            .is_none_or(|(height, width)| height.checked_mul(width) == Some(*inputs));
-    Error::unless(placed, "the layout of the training file")
 }
 
 /// Below this share of non-zero cells, sparse rows are smaller and faster than dense ones.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::summary::{MOST_LEVELS, Moments};
+use super::moments::Moments;
+use super::summary::MOST_LEVELS;
 use super::{KernelKind, Settings, Summary};
 use crate::error::{Error, Result, column_phrase};
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES};

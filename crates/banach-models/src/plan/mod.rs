@@ -5,6 +5,7 @@ mod clues;
 mod encoders;
 mod groups;
 mod ids;
+mod moments;
 mod refusals;
 mod request;
 mod resolve;

@@ -1,6 +1,8 @@
 //! What a model knows of its training table's columns.
 
 use super::{ColumnType, Dialect, Labels};
+use crate::error::{Error, Result};
+use crate::limits::{MAX_CLASSES, MAX_FEATURES};
 use std::collections::BTreeMap;
 
 /// How a file held its columns, so that another without a header can be read in the same way.
@@ -103,6 +105,47 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// Refuses columns that contradict each other, or pass the limits.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self {
+            inputs,
+            names,
+            categories,
+            targets,
+            classes,
+            layout,
+        } = self;
+        Error::unless((1..=MAX_FEATURES).contains(inputs), "the number of inputs")?;
+        Error::unless(
+            names.is_empty() || names.len() == *inputs,
+            "the inputs' names",
+        )?;
+        let in_range = categories
+            .iter()
+            .all(|(at, labels)| at < inputs && !labels.is_empty());
+        Error::unless(
+            in_range && self.features() <= MAX_FEATURES,
+            "the categories",
+        )?;
+        let outputs_agree = match classes {
+            Some(classes) => targets.len() == 1 && (2..=MAX_CLASSES).contains(&classes.len()),
+            None => !targets.is_empty(),
+        };
+        Error::unless(outputs_agree, "the classes and targets")?;
+        let mut others: Vec<_> = layout.targets.iter().chain(&layout.skipped).collect();
+        others.sort_unstable();
+        let placed = others.is_sorted_by(|a, b| a < b)
+            && others
+                .last()
+                .is_none_or(|&&last| last < inputs + others.len())
+            && (layout.targets.is_empty() || layout.targets.len() == targets.len())
+            && layout.first_index.is_none_or(|first| first <= 1)
+            && layout
+                .image
+                .is_none_or(|(height, width)| height.checked_mul(width) == Some(*inputs));
+        Error::unless(placed, "the layout of the training file")
+    }
+
     /// The number of features, with one for each category.
     pub fn features(&self) -> usize {
         self.inputs + self.categories.values().map(Labels::len).sum::<usize>()
