@@ -1,5 +1,6 @@
 //! From what a user said, and a census of the table, to a plan that trainers can follow.
 
+mod allowance;
 mod census;
 mod clues;
 mod encoders;

@@ -5,10 +5,10 @@ use std::time::Duration;
 use banach_kernels::Rows;
 use banach_optim::LossKind;
 
+use super::allowance::Allowance;
 use super::census::{Census, Targets};
 use super::resolve::EPSILON;
 use super::roles::Roles;
-use super::size::Allowance;
 use super::{
     ClassWeight, Estimator, Input, Kernels, Plan, Settings, Task, Traits, suspects, task,
     warm_start,
