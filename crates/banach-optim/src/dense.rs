@@ -75,6 +75,13 @@ pub(crate) fn transposed_times(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f6
     out
 }
 
+/// A[:, `columns`]ᵀ u, which reads no other column of A.
+pub(crate) fn column_dots(a: MatRef<'_, f64>, columns: &[usize], u: &[f64]) -> Vec<f64> {
+    let dot = |&j: &usize| a.col(j).transpose() * column(u).col(0);
+    let least = 1 + PARALLEL_WORK / u.len().max(1);
+    columns.par_iter().with_min_len(least).map(dot).collect()
+}
+
 /// S X for a symmetric S.
 pub(crate) fn symmetric_times(s: MatRef<'_, f64>, x: MatRef<'_, f64>) -> Mat<f64> {
     let is_large = s.nrows() >= ROW_BLOCK && streams::suits(s);

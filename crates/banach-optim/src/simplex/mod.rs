@@ -15,7 +15,6 @@ mod vertex;
 mod watch;
 
 use faer::{Mat, MatRef};
-use rayon::prelude::*;
 
 use crate::dense::{self, column};
 use crate::loss::Tube;
@@ -29,6 +28,8 @@ use vertex::Vertex;
 const RUN_LENGTH: usize = 200;
 /// The rows in a tableau to begin with, beyond one for every few columns.
 const WATCHED: usize = 256;
+/// With fewer descending edges than this, a run is too short to repay measuring their lengths.
+const FEW_EDGES: usize = 20;
 /// Factorisations in a row that may bring no decrease.
 const PATIENCE: usize = 4;
 /// A coefficient that moves no score by this share of the targets' size is rounding of zero.
@@ -48,7 +49,7 @@ struct Programme<'a> {
     /// The same, with the rows' kinks moved at random: inwards where the tube has room.
     moved: Vec<Tube>,
     tolerances: Vec<f64>,
-    column_sizes: Vec<f64>,
+    column_sizes: &'a [f64],
     target_size: f64,
 }
 
@@ -60,7 +61,12 @@ struct Position {
 }
 
 impl<'a> Programme<'a> {
-    fn new(problem: &Problem<'_>, design: MatRef<'a, f64>, lambda: f64, slack: f64) -> Self {
+    fn new(
+        problem: &Problem<'_>,
+        (design, column_sizes): (MatRef<'a, f64>, &'a [f64]),
+        lambda: f64,
+        slack: f64,
+    ) -> Self {
         let weight_cost = |j| {
             if j == 0 {
                 Tube::new(0.0, 0.0, 0.0, 0.0)
@@ -86,9 +92,6 @@ impl<'a> Programme<'a> {
                 cost.upper + if room { -shift } else { shift },
             );
         }
-        let column_sizes: Vec<f64> = (design.par_col_iter().with_min_len(dense::COLUMN_BLOCK))
-            .map(|column| column.norm_max())
-            .collect();
         // A row's dual entry is later clipped to its range, which moves η by the excess times a column.
         let row_scale = lambda / column_sizes.iter().copied().fold(dense::TINY, f64::max);
         let mean_cost = exact[..rows]
@@ -123,7 +126,7 @@ impl<'a> Programme<'a> {
 
     /// The rounding of the scores.
     fn noise(&self, coefficients: &[f64]) -> f64 {
-        let terms = coefficients.iter().zip(&self.column_sizes);
+        let terms = coefficients.iter().zip(self.column_sizes);
         4.0 * f64::EPSILON * terms.map(|(a, size)| a.abs() * size).sum::<f64>()
     }
 
@@ -165,10 +168,10 @@ impl<'a> Programme<'a> {
     }
 
     /// The vertex for the exact kinks, unless the one for the moved kinks is better even there.
-    fn best_coefficients(&self, vertex: &Vertex<'_>) -> Vec<f64> {
+    fn best_coefficients(&self, vertex: &Vertex<'_>, moved: &Position) -> Vec<f64> {
         let mut exact = vertex.coefficients(&self.exact);
         let unrounded = exact.clone();
-        for (a, size) in exact.iter_mut().zip(&self.column_sizes) {
+        for (a, size) in exact.iter_mut().zip(self.column_sizes) {
             if a.abs() * size <= ZERO_SHARE * self.target_size {
                 *a = 0.0;
             }
@@ -179,19 +182,20 @@ impl<'a> Programme<'a> {
                 coefficients,
             )
         };
-        let others = [unrounded, vertex.coefficients(&self.moved)];
-        (others
-            .into_iter()
-            .filter(|other| *other != exact)
-            .map(scored))
-        .fold(scored(exact.clone()), |best, other| {
-            if other.0 < best.0 * (1.0 - ZERO_SHARE) {
-                other
-            } else {
-                best
-            }
-        })
-        .1
+        let moved = (
+            total(&self.exact, &moved.values),
+            moved.values[self.design.nrows()..].to_vec(),
+        );
+        let unrounded = (unrounded != exact).then(|| scored(unrounded));
+        (unrounded.into_iter().chain([moved]))
+            .fold(scored(exact), |best, other| {
+                if other.0 < best.0 * (1.0 - ZERO_SHARE) {
+                    other
+                } else {
+                    best
+                }
+            })
+            .1
     }
 }
 
@@ -203,16 +207,17 @@ fn total(costs: &[Tube], values: &[f64]) -> f64 {
         .sum()
 }
 
-/// Moves `basis` to the optimum, and returns the coefficients and the dual vector there.
+/// Moves `basis` to the optimum, and returns the coefficients and the dual vector there. A column's
+/// size is its largest entry.
 pub(crate) fn solve(
     problem: &Problem<'_>,
-    design: MatRef<'_, f64>,
+    (design, column_sizes): (MatRef<'_, f64>, &[f64]),
     lambda: f64,
     basis: &mut Basis,
     slack: f64,
     observer: &dyn Observer,
 ) -> (Mat<f64>, Mat<f64>) {
-    let programme = Programme::new(problem, design, lambda, slack);
+    let programme = Programme::new(problem, (design, column_sizes), lambda, slack);
     let costs = &programme.moved[..];
     let (rows, size) = design.shape();
     if !basis
@@ -248,16 +253,18 @@ pub(crate) fn solve(
             continue;
         }
         let dual = vertex.dual(costs, &position.pieces);
-        let eta = dense::transposed_times(design, column(&dual));
         let nonbasic = vertex.nonbasic();
-        let slope_of_rest = |&(quantity, _): &(usize, Kink)| {
-            quantity
-                .checked_sub(rows)
-                .map_or_else(|| dual[quantity], |j| -eta[(j, 0)])
+        let unused = Vec::from_iter(nonbasic.iter().filter_map(|at| at.0.checked_sub(rows)));
+        let mut eta = dense::column_dots(design, &unused, &dual).into_iter();
+        let slope_of_rest = |&(quantity, _): &(usize, Kink)| match dual.get(quantity) {
+            Some(&slope) => slope,
+            None => -eta.next().unwrap_or(0.0),
         };
         let gradient: Vec<f64> = nonbasic.iter().map(slope_of_rest).collect();
         let exits = Vec::from_iter(nonbasic.iter().map(|&at| Exit::new(&programme, at)));
-        let rests = |(exit, &gradient): (&Exit, &f64)| exit.descent(gradient).0 >= -exit.tolerance;
+        let rests =
+            |&(exit, &gradient): &(&Exit, &f64)| exit.descent(gradient).0 >= -exit.tolerance;
+        let descending = exits.len() - exits.iter().zip(&gradient).filter(rests).count();
         if best.0.is_finite() {
             idle = if position.objective < best.0 * (1.0 - 1e-15) {
                 0
@@ -267,16 +274,16 @@ pub(crate) fn solve(
         }
         let answer = || {
             (
-                column(&programme.best_coefficients(&vertex)).to_owned(),
+                column(&programme.best_coefficients(&vertex, &position)).to_owned(),
                 column(&dual).to_owned(),
             )
         };
-        if exits.iter().zip(&gradient).all(rests) || idle >= PATIENCE || observer.stop().is_some() {
+        if descending == 0 || idle >= PATIENCE || observer.stop().is_some() {
             return answer();
         }
         let distances = programme.distances(&position.values[..rows], &position.pieces);
         let (quantities, base) = vertex.tableau(&watch::nearest(&distances, watched), observer);
-        let tableau = Tableau::new(base, observer);
+        let tableau = Tableau::new(base, descending >= FEW_EDGES, observer);
         if observer.stop().is_some() {
             return answer();
         }

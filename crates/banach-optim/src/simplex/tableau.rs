@@ -31,12 +31,15 @@ pub(super) struct Tableau {
 }
 
 impl Tableau {
-    /// From Tᵀ. It is of no use if the observer says stop meanwhile.
-    pub(super) fn new(base: Mat<f64>, observer: &dyn Observer) -> Self {
+    /// From Tᵀ. Unless it `measures` them, all edges start at length 1 (Forrest and Goldfarb, 1992).
+    /// It is of no use if the observer says stop meanwhile.
+    pub(super) fn new(base: Mat<f64>, measures: bool, observer: &dyn Observer) -> Self {
         let (nonbasic, basic) = base.shape();
         let mut gram = Mat::zeros(nonbasic, nonbasic);
         let par = dense::parallelism(2 * nonbasic);
-        dense::add_lower_gram(gram.as_mut(), base.transpose(), 1.0, par, observer);
+        if measures {
+            dense::add_lower_gram(gram.as_mut(), base.transpose(), 1.0, par, observer);
+        }
         (0..nonbasic).for_each(|j| gram[(j, j)] += 1.0);
         let edge_lengths = gram.diagonal().column_vector().iter().copied().collect();
         let thin = || Mat::zeros(nonbasic, 2 * BATCH);

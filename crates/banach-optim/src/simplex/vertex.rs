@@ -68,13 +68,10 @@ impl<'a> Vertex<'a> {
             |quantity: usize| pieces[quantity].map_or(0.0, |piece| costs[quantity].slope_on(piece));
         let rows = self.design.nrows();
         let mut dual: Vec<f64> = (0..rows).map(|row| -slope(row)).collect();
-        let eta = dense::transposed_times(self.design, column(&dual));
-        let missing: Vec<f64> = self
-            .basis
-            .active
-            .iter()
-            .map(|&j| slope(rows + j) - eta[(j, 0)])
-            .collect();
+        let active = &self.basis.active;
+        let eta = dense::column_dots(self.design, active, &dual);
+        let missing =
+            Vec::from_iter((active.iter().zip(eta)).map(|(&j, eta)| slope(rows + j) - eta));
         self.rows
             .iter()
             .zip(self.solve(&missing, true).col(0).iter())

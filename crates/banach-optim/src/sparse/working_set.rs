@@ -30,6 +30,8 @@ pub(super) struct WorkingSet<'a, A> {
     /// which keeps the digits of a wide kernel, whose columns are all nearly constant.
     design: Vec<f64>,
     means: Vec<f64>,
+    /// The largest entry of each column, once centred.
+    spreads: Vec<f64>,
     /// Where the atom set multiplies by the design, no columns are stored or centred. The cell
     /// holds its design for the present atoms.
     implicit: Option<(Implicit<'a, A>, OnceCell<Products<'a>>)>,
@@ -52,6 +54,7 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             atoms: Vec::new(),
             design: vec![f64::from(problem.bias); problem.rows()],
             means: vec![0.0],
+            spreads: vec![f64::from(problem.bias)],
             implicit: None,
             largest_entry: 0.0,
             hessian: problem.loss.is_quadratic().then(Mat::new),
@@ -149,6 +152,7 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
         if let Some((_, cell)) = &mut self.implicit {
             cell.take();
             self.means.resize(self.atoms.len() + 1, 0.0);
+            self.spreads.resize(self.atoms.len() + 1, 0.0);
             return Ok(added);
         }
         self.design.reserve_exact(added * rows);
@@ -168,15 +172,16 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
                 0.0
             };
             column.iter_mut().for_each(|entry| *entry -= mean);
-            Some((largest, mean))
+            Some((largest, mean, dense::column(column).norm_max()))
         };
         let columns = fresh
             .par_chunks_mut(rows)
             .with_min_len(1 + dense::PARALLEL_WORK / rows);
         let centred: Option<Vec<_>> = columns.map(centre).collect();
-        for (largest, mean) in centred.ok_or(SolveError::Overflow)? {
+        for (largest, mean, spread) in centred.ok_or(SolveError::Overflow)? {
             self.largest_entry = self.largest_entry.max(largest);
             self.means.push(mean);
+            self.spreads.push(spread);
         }
         self.extend_hessian();
         Ok(added)
@@ -242,14 +247,11 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
         let dual;
         if self.problem.is_piecewise_linear() {
             let mut basis = std::mem::take(&mut self.basis);
-            (self.coefficients, dual) = simplex::solve(
-                &self.problem,
-                self.design(),
-                lambda,
-                &mut basis,
-                slack,
-                observer,
-            );
+            let (problem, design) = (&self.problem, (self.design(), &self.spreads[..]));
+            // On a thread of the pool, each of the many short products starts without waking another.
+            (self.coefficients, dual) = rayon::scope(|_| {
+                simplex::solve(problem, design, lambda, &mut basis, slack, observer)
+            });
             self.basis = basis;
         } else {
             if let (Matrix::Implicit(design), Some(_)) = (self.matrix(), &self.hessian) {
@@ -296,8 +298,8 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
 
     /// The largest entry of each column before it was centred.
     fn sizes(&self) -> Vec<f64> {
-        (self.design().col_iter().zip(&self.means))
-            .map(|(column, mean)| column.norm_max() + mean.abs())
+        (self.spreads.iter().zip(&self.means))
+            .map(|(spread, mean)| spread + mean.abs())
             .collect()
     }
 
@@ -420,7 +422,9 @@ impl<'a, A: Clone + PartialEq> WorkingSet<'a, A> {
             .iter()
             .map(|&j| self.atoms[j - 1].clone())
             .collect();
-        self.means = kept.iter().map(|&j| self.means[j]).collect();
+        for each in [&mut self.means, &mut self.spreads] {
+            *each = kept.iter().map(|&j| each[j]).collect();
+        }
         self.coefficients = dense::select_rows(self.coefficients.as_ref(), &kept);
         self.hessian = self
             .hessian
