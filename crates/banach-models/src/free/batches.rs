@@ -2,14 +2,22 @@
 
 use fastrand::Rng;
 
+/// The passes that a row with no slope sits out, and those if it still has none on its return.
+const RESTS: [u8; 2] = [2, 7];
+
 /// Endless passes over the rows. Each visits `position`, `position` + `stride`, … modulo their
 /// count, which needs no memory.
+///
+/// Most rows soon lie safely past their margin, where they add nothing to the gradient. Such a row
+/// rests for a few passes, as under shrinking in an SVM's solver (Joachims, 1999).
 pub(super) struct Dealer {
     rng: Rng,
     count: usize,
     position: usize,
     stride: usize,
     left: usize,
+    /// Each row's countdown, which reaches 1 on its return. It is empty until a row rests.
+    countdowns: Vec<u8>,
 }
 
 impl Dealer {
@@ -20,11 +28,31 @@ impl Dealer {
             position: 0,
             stride: 0,
             left: 0,
+            countdowns: Vec::new(),
         }
     }
 
-    /// The position of the next row.
-    pub fn deal(&mut self) -> usize {
+    /// The positions of the next `count` rows, less those that are resting.
+    pub fn deal(&mut self, count: usize, hand: &mut Vec<usize>) {
+        hand.clear();
+        hand.extend((0..count).map(|_| self.advance()));
+        if !self.countdowns.is_empty() {
+            hand.retain(|&position| {
+                let countdown = &mut self.countdowns[position];
+                *countdown = countdown.saturating_sub(1);
+                *countdown <= 1
+            });
+        }
+    }
+
+    /// Rests a row that was just dealt.
+    pub fn rest(&mut self, position: usize) {
+        self.countdowns.resize(self.count, 0);
+        let countdown = &mut self.countdowns[position];
+        *countdown = 2 + RESTS[usize::from(*countdown == 1)];
+    }
+
+    fn advance(&mut self) -> usize {
         if self.left == 0 {
             (self.position, self.left) = (self.rng.usize(..self.count), self.count);
             self.stride = coprime(self.count, &mut self.rng);

@@ -37,9 +37,31 @@ pub(super) struct Schedule {
 /// A part of each batch, with its room.
 #[derive(Default)]
 struct Shard {
-    rows: Vec<usize>,
+    /// The positions that were dealt, and those at which the loss proved flat.
+    hand: Vec<usize>,
+    flat: Vec<usize>,
     tile: Tile,
     sums: Sums,
+}
+
+impl Shard {
+    /// Sums the gradient of its rows.
+    fn learn(
+        &mut self,
+        (draft, lifted): (&Draft, &Lifted),
+        (samples, rows): (&Samples<'_>, &[usize]),
+        judge: Judge<'_>,
+        perturbation: f32,
+    ) {
+        let (tile, sums, mut own) = (&mut self.tile, &mut self.sums, [0; TILE]);
+        sums.reset(draft);
+        for hand in self.hand.chunks(TILE) {
+            (own.iter_mut().zip(hand)).for_each(|(row, &position)| *row = rows[position]);
+            tile.load(draft, samples, &own[..hand.len()]);
+            tile.learn((draft, lifted), samples, judge, perturbation, sums);
+            self.flat.extend(tile.flat_rows().map(|slot| hand[slot]));
+        }
+    }
 }
 
 /// Lowers the objective on these rows of the samples, until the schedule ends or the observer says.
@@ -58,31 +80,17 @@ pub(super) fn descend(
     rayon::scope(|_| {
         for step in (0..schedule.steps).take_while(|_| observer.stop().is_none()) {
             for shard in &mut shards {
-                shard.rows.clear();
-                shard
-                    .rows
-                    .extend((0..schedule.shard_rows).map(|_| dealer.deal()));
+                shard.flat.drain(..).for_each(|row| dealer.rest(row));
+                dealer.deal(schedule.shard_rows, &mut shard.hand);
             }
-            shards.par_iter_mut().with_max_len(1).for_each(
-                |Shard {
-                     rows: own,
-                     tile,
-                     sums,
-                 }| {
-                    own.iter_mut().for_each(|row| *row = rows[*row]);
-                    sums.reset(draft);
-                    for rows in own.chunks(TILE) {
-                        tile.load(draft, samples, rows);
-                        tile.learn(
-                            (draft, &lifted),
-                            samples,
-                            judge,
-                            schedule.perturbation,
-                            sums,
-                        );
-                    }
-                },
-            );
+            shards.par_iter_mut().with_max_len(1).for_each(|shard| {
+                shard.learn(
+                    (draft, &lifted),
+                    (samples, rows),
+                    judge,
+                    schedule.perturbation,
+                )
+            });
             let [first, others @ ..] = &mut shards[..] else {
                 return;
             };

@@ -106,9 +106,9 @@ fn slide(
     // Full batches only ever go downhill, so they are preferred where they can be afforded.
     let descend = |draft: &mut Draft, fresh: bool, rng: &mut Rng| match Workload::new(
         draft,
-        rows.0,
-        rows.1.len(),
+        (rows.0, rows.1.len()),
         1.0,
+        0.0,
     )
     .evaluations()
     {

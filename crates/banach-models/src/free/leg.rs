@@ -38,8 +38,13 @@ impl Leg {
         );
         let objective = Objective::new(plan, draft, self.regularisation, self.rows);
         let seed = plan.seed.wrapping_add(self.number as u64);
-        let work = Workload::new(draft, &sample, self.rows, LAST_EFFORT);
-        let mut schedule = work.schedule(self.regularisation.perturbation, true, seed);
+        let work = Workload::new(
+            draft,
+            (&sample, self.rows),
+            LAST_EFFORT,
+            self.regularisation.perturbation,
+        );
+        let mut schedule = work.schedule(true, seed);
         schedule.steps = schedule.steps.div_ceil(self.legs);
         schedule.leg = (self.number, self.legs);
         let rows = sample.weighted_rows();

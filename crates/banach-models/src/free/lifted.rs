@@ -12,6 +12,7 @@ use super::draft::Draft;
 use super::layout::runs_mut;
 use super::parameters::{Block, Parameters};
 use super::segments::Segments;
+use super::signal::Signal;
 use super::single::sum_pairs;
 
 /// A model laid out for tiles.
@@ -28,6 +29,9 @@ pub(super) struct Lifted {
     pub effects: Vec<f32>,
     pub warp_segments: Segments,
     pub effect_segments: Segments,
+    /// The column that each warp and each effect reads, and where its segments start.
+    pub warp_starts: Vec<(usize, usize)>,
+    pub effect_starts: Vec<(usize, usize)>,
 }
 
 /// The length of a lifted term.
@@ -41,7 +45,22 @@ fn width(draft: &Draft) -> usize {
 
 impl Lifted {
     pub fn new(draft: &Draft) -> Self {
-        let mut lifted = Self::default();
+        let starts = |next: &mut usize, signal: &Signal| {
+            Some((
+                signal.column,
+                std::mem::replace(next, *next + signal.rows()),
+            ))
+        };
+        let mut lifted = Self {
+            warp_starts: draft
+                .layout
+                .warps()
+                .map(|warp| warp.0)
+                .scan(0, starts)
+                .collect(),
+            effect_starts: draft.layout.signals.iter().scan(0, starts).collect(),
+            ..Self::default()
+        };
         lifted.update(draft);
         lifted
     }

@@ -6,11 +6,10 @@ use banach_kernels::simd::vectorised;
 use faer::{Accum, MatRef};
 
 use super::draft::Draft;
-use super::layout::{Layout, TermShape};
+use super::layout::TermShape;
 use super::lifted::{Lifted, Sums};
 use super::parameters::Block;
 use super::segments::{Place, WIDE};
-use super::signal::Signal;
 use super::single::{matrix, product};
 use crate::validation::Samples;
 
@@ -21,9 +20,6 @@ pub(super) struct Lookups {
     /// The located rows, and their places in the tables, one row after another.
     positions: Vec<f64>,
     places: Vec<Place>,
-    /// The column that each effect and each warp reads, and where its segments start.
-    effects: Vec<(usize, usize)>,
-    warps: Vec<(usize, usize)>,
     /// The warped features u, if a projection follows.
     features: Vec<f32>,
     points: Vec<f32>,
@@ -34,7 +30,7 @@ pub(super) struct Lookups {
 
 impl Lookups {
     /// Takes these located rows.
-    pub fn load(&mut self, layout: &Layout, samples: &Samples<'_>, rows: &[usize]) {
+    pub fn load(&mut self, samples: &Samples<'_>, rows: &[usize]) {
         let (values, columns) = (samples.rows().values(), samples.rows().features());
         (self.len, self.is_encoded) = (rows.len(), false);
         self.positions.clear();
@@ -50,22 +46,6 @@ impl Lookups {
                 }
             },
         );
-        let starts = |next: &mut usize, signal: &Signal| {
-            Some((
-                signal.column,
-                std::mem::replace(next, *next + signal.rows()),
-            ))
-        };
-        self.effects.clear();
-        self.effects.extend(layout.signals.iter().scan(0, starts));
-        self.warps.clear();
-        self.warps.extend(
-            layout
-                .features
-                .iter()
-                .map(|&index| &layout.signals[index])
-                .scan(0, starts),
-        );
     }
 
     /// The lifted points, rows × (2 coordinates + 1). They are made once for the rows that are loaded.
@@ -80,22 +60,19 @@ impl Lookups {
     fn encode(&mut self, draft: &Draft, lifted: &Lifted) {
         let (layout, len) = (&draft.layout, self.len);
         let projects = matches!(layout.shape, TermShape::Projection(_));
-        let out = if projects {
-            &mut self.features
-        } else {
-            &mut self.points
-        };
+        let mut out = std::mem::take(&mut self.features);
         out.resize(len * layout.features.len(), 0.0);
         for segments in lifted.warp_segments.planes::<1>() {
-            for (&(column, start), out) in self.warps.iter().zip(out.chunks_mut(len)) {
-                for (out, places) in out
-                    .iter_mut()
-                    .zip(self.places.chunks_exact(self.places.len() / len))
-                {
+            for (&(column, start), out) in lifted.warp_starts.iter().zip(out.chunks_mut(len)) {
+                for (out, places) in out.iter_mut().zip(self.rows()) {
                     [*out] = places[column].read(segments, start);
                 }
             }
         }
+        self.features = match projects {
+            true => out,
+            false => std::mem::replace(&mut self.points, out),
+        };
         let size = len * layout.coordinates();
         self.points.resize(2 * size + len, 1.0);
         if projects {
@@ -147,7 +124,7 @@ impl Lookups {
         for (segments, scores) in planes.zip(scores.chunks_mut((N * self.len).max(1))) {
             for (row, places) in self.rows().enumerate() {
                 let mut sum = [0.0; N];
-                for &(column, start) in &self.effects {
+                for &(column, start) in &lifted.effect_starts {
                     let value = places[column].read(segments, start);
                     (0..N).for_each(|lane| sum[lane] += value[lane]);
                 }
@@ -161,19 +138,19 @@ impl Lookups {
     }
 
     /// Adds the gradient in the additive part's tables, from the `slopes` in the scores.
-    pub fn pull_effects(&self, slopes: &[f32], sums: &mut Sums) {
+    pub fn pull_effects(&self, lifted: &Lifted, slopes: &[f32], sums: &mut Sums) {
         vectorised(
             #[inline(always)]
             || match slopes.len() == self.len {
-                true => self.scatter::<1>(slopes, sums),
-                false => self.scatter::<WIDE>(slopes, sums),
+                true => self.scatter::<1>(lifted, slopes, sums),
+                false => self.scatter::<WIDE>(lifted, slopes, sums),
             },
         );
     }
 
     /// It goes along each row, since down a column each store would wait for the last to that place.
     #[inline(always)]
-    fn scatter<const N: usize>(&self, slopes: &[f32], sums: &mut Sums) {
+    fn scatter<const N: usize>(&self, lifted: &Lifted, slopes: &[f32], sums: &mut Sums) {
         for (segments, slopes) in sums
             .effects
             .planes_mut::<N>()
@@ -184,7 +161,7 @@ impl Lookups {
                 (0..N).for_each(|lane| {
                     slope[lane] = slopes.get(lane * self.len + row).copied().unwrap_or(0.0)
                 });
-                for &(column, start) in &self.effects {
+                for &(column, start) in &lifted.effect_starts {
                     places[column].add(segments, start, slope);
                 }
             }
@@ -246,7 +223,7 @@ impl Lookups {
         for segments in sums.warps.planes_mut::<1>() {
             for (row, places) in self.rows().enumerate() {
                 for (&(column, start), slopes) in
-                    self.warps.iter().zip(self.slopes.chunks_exact(len))
+                    lifted.warp_starts.iter().zip(self.slopes.chunks_exact(len))
                 {
                     places[column].add(segments, start, [slopes[row]]);
                 }

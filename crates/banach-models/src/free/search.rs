@@ -27,6 +27,8 @@ const SIZE_EFFORT: f64 = 0.6;
 pub(super) const LAST_EFFORT: f64 = 2.0;
 /// The regularisation goes on changing while each step gains this share of the risk.
 const LEVEL_GAIN: f64 = 0.02;
+/// A model whose last trial gained this share of the risk is not yet overfitting.
+pub(super) const HUNGRY: f64 = 0.05;
 
 /// A model for each fold, with their out-of-fold scores.
 #[derive(Clone)]
@@ -124,8 +126,13 @@ impl<'a> Search<'a> {
         self.compete(&mut trials, 0.0, |best| {
             self.descend("descending further", best, 1.0)
         })?;
+        let before = trials.best.risk;
         self.try_adversarial_rows(&mut trials)?;
-        self.search_regularisation(&mut trials, 1.0, 0.0)?;
+        // A classifier's λ is only ever raised, and a hungry one would lose by that.
+        let is_hungry = trials.best.risk < (1.0 - HUNGRY) * before;
+        if !(is_hungry && self.trainer.samples.classes().is_some()) {
+            self.search_regularisation(&mut trials, 1.0, 0.0)?;
+        }
         Ok(trials)
     }
 

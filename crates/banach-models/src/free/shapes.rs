@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::features::{effect_variances, first_features, restricted, saliencies, with_features};
 use super::layout::TermShape;
 use super::objective::Regularisation;
-use super::search::{Search, Trial, Trials};
+use super::search::{HUNGRY, Search, Trial, Trials};
 use crate::error::Result;
 use crate::model::{Expansion, Map};
 use crate::plan::Budget;
@@ -20,8 +20,6 @@ const RANK: usize = 12;
 const CAUTION: f64 = 1.0;
 /// A round of growth that gains less than this share of the risk is not kept.
 const SLIGHT: f64 = 0.005;
-/// After one that gains this share, the terms are too few to overfit, and regularisation is eased.
-const HUNGRY: f64 = 0.05;
 /// The effort of a trial that has only to be compared.
 pub const SHORT_EFFORT: f64 = 0.6;
 
@@ -216,27 +214,27 @@ impl Search<'_> {
             Budget::Best(_) => trainer.affordable_terms(),
             Budget::Within(_) => trainer.affordable_terms().min(useful as usize).min(1024),
         };
-        let (mut last, mut has_failed, mut is_eased) = (trials.best.clone(), false, false);
-        while ((1..most).contains(&last.terms) || is_eased) && trainer.stop().is_none() {
+        let (mut last, mut is_forgiven) = (trials.best.clone(), false);
+        let mut goes_on = (1..most).contains(&last.terms);
+        while goes_on && trainer.stop().is_none() {
             // Where the penalty silences most terms, more of them would only cost time.
             let wanted = (3 * last.active()).clamp(last.terms, 2 * last.terms);
             let terms = if 3 * wanted > 2 * most { most } else { wanted };
             last = self.descend("growing", &Trial { terms, ..last }, SHORT_EFFORT)?;
             last = self.confine(last)?;
             let gain = 1.0 - last.risk / trials.best.risk;
-            if gain > SLIGHT {
+            let has_gained = gain > SLIGHT;
+            if has_gained {
                 trials.best = last.clone();
-            } else if has_failed || !(gain > 0.0 && 2 * last.active() >= terms) {
-                break;
             }
-            has_failed = gain <= SLIGHT;
-            is_eased = gain > HUNGRY && last.regularisation.level > 0;
+            is_forgiven = !has_gained && !is_forgiven && gain > 0.0 && 2 * last.active() >= terms;
+            // An eased penalty earns another round, even at the largest size.
+            let is_eased = gain > HUNGRY && last.regularisation.level > 0;
             if is_eased {
                 last.regularisation.level = 0;
             }
-            if last.terms < terms {
-                break;
-            }
+            let has_room = last.terms >= terms && (terms < most || is_eased);
+            goes_on = (has_gained || is_forgiven) && has_room;
         }
         Ok(())
     }

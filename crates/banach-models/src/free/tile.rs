@@ -38,7 +38,7 @@ impl Tile {
         self.rows.extend(rows);
         match draft.layout.is_plain() {
             true => self.points.load(&draft.frame, samples, rows),
-            false => self.lookups.load(&draft.layout, samples, rows),
+            false => self.lookups.load(samples, rows),
         }
     }
 
@@ -168,6 +168,12 @@ impl Tile {
         self.backward((draft, lifted), sums);
     }
 
+    /// The rows at which [`Tile::learn`] found no slope in any score.
+    pub fn flat_rows(&self) -> impl Iterator<Item = usize> {
+        let len = self.rows.len();
+        (0..len).filter(move |&slot| self.scores[slot..].iter().step_by(len).all(|&s| s == 0.0))
+    }
+
     /// Carries the slopes in the scores back to the kernels' arguments.
     fn chain(&mut self, draft: &Draft) {
         let len = self.rows.len();
@@ -212,7 +218,7 @@ impl Tile {
         {
             *sum += sum_pairs(slopes, slopes, |slope, _| slope);
         }
-        self.lookups.pull_effects(&self.scores, sums);
+        self.lookups.pull_effects(lifted, &self.scores, sums);
         if draft.terms() == 0 {
             return;
         }

@@ -286,8 +286,13 @@ impl<'a> Trainer<'a> {
             self.objective(draft, regularisation),
             regularisation.perturbation,
         );
-        let work = Workload::new(draft, samples, rows.len(), effort * self.effort);
-        let schedule = work.schedule(perturbation, alone, rng.u64(..));
+        let work = Workload::new(
+            draft,
+            (samples, rows.len()),
+            effort * self.effort,
+            perturbation,
+        );
+        let schedule = work.schedule(alone, rng.u64(..));
         let judge = Judge::new(self.plan, loss);
         descend(draft, (samples, rows), (judge, &objective), &schedule, self);
         // Full batches would undo what the perturbed rows have taught.

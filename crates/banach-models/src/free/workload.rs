@@ -20,11 +20,17 @@ pub(super) struct Workload {
     /// The rows that mini-batch descent visits, counting repeats.
     visits: f64,
     effort: f64,
+    perturbation: f32,
 }
 
 impl Workload {
-    /// The work of a descent of ordinary `effort` 1.
-    pub fn new(draft: &Draft, samples: &Samples<'_>, rows: usize, effort: f64) -> Self {
+    /// The work of a descent on this many rows. An ordinary one has an `effort` of 1.
+    pub fn new(
+        draft: &Draft,
+        (samples, rows): (&Samples<'_>, usize),
+        effort: f64,
+        perturbation: f32,
+    ) -> Self {
         /// The exponential and its bookkeeping cost as much as this many features.
         const OVERHEAD: f64 = 100.0;
         /// A stored entry of a sparse row costs as much as this many dense features.
@@ -45,33 +51,30 @@ impl Workload {
         } else {
             50000.0 + 700.0 * (count * terms.max(8.0)).sqrt()
         };
+        // A perturbed row goes forward and back twice.
+        let visit_cost = row_cost * if perturbation > 0.0 { 2.0 } else { 1.0 };
+        let affordable = (LONG / visit_cost).max(FEWEST_PASSES * count);
         Self {
             rows,
             row_cost,
             effort,
+            perturbation,
             step_cost: 60.0 * draft.parameters.values.len() as f64,
-            visits: effort
-                * wanted
-                    .min(affordable(row_cost, rows))
-                    .min(MOST_PASSES * count),
+            visits: effort * wanted.min(affordable).min(MOST_PASSES * count),
         }
     }
 
     /// The mini-batch descent. With `alone`, nothing else is running on the other threads.
-    pub fn schedule(&self, perturbation: f32, alone: bool, seed: u64) -> Schedule {
+    pub fn schedule(&self, alone: bool, seed: u64) -> Schedule {
         /// Past this many steps, larger batches help more than further steps.
         const STEPS: f64 = 4000.0;
         const FEWEST_STEPS: usize = 200;
         const MOST_SHARDS: usize = 16;
         /// Less work than this is not worth handing to another thread.
         const SHARD_COST: f64 = 1e6;
-        // A perturbed row goes forward and back twice.
-        let row_cost = self.row_cost * if perturbation > 0.0 { 2.0 } else { 1.0 };
-        let visits = self
-            .visits
-            .min(self.effort * affordable(row_cost, self.rows));
         let least_shard = (SHARD_COST.max(2.0 * self.step_cost) / self.row_cost).max(TILE as f64);
-        let mut batch = (visits / STEPS).max(self.step_cost / self.row_cost);
+        let mut batch = (self.visits / STEPS).max(self.step_cost / self.row_cost);
+        // A power of two divides evenly among the usual numbers of threads.
         let mut shards = 1;
         while alone && shards < MOST_SHARDS && batch >= 1.1 * shards as f64 * least_shard {
             shards *= 2;
@@ -80,12 +83,12 @@ impl Workload {
         let tiles = (batch / TILE as f64).round().max(1.0) as usize;
         let shard_rows = (tiles * TILE).min(self.rows);
         Schedule {
-            steps: (visits as usize / (shards * shard_rows)).max(FEWEST_STEPS),
+            steps: (self.visits as usize / (shards * shard_rows)).max(FEWEST_STEPS),
             leg: (0, 1),
             rows: self.rows,
             shards,
             shard_rows,
-            perturbation,
+            perturbation: self.perturbation,
             seed,
         }
     }
@@ -102,9 +105,4 @@ impl Workload {
             evaluations => evaluations.min((self.effort.min(1.0) * MOST_EVALUATIONS) as usize),
         }
     }
-}
-
-/// The most visits to rows of this cost, at an effort of 1.
-fn affordable(row_cost: f64, rows: usize) -> f64 {
-    (LONG / row_cost).max(FEWEST_PASSES * rows as f64)
 }
