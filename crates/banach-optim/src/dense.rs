@@ -77,7 +77,11 @@ pub(crate) fn transposed_times(a: MatRef<'_, f64>, u: MatRef<'_, f64>) -> Mat<f6
 
 /// A[:, `columns`]ᵀ u, which reads no other column of A.
 pub(crate) fn column_dots(a: MatRef<'_, f64>, columns: &[usize], u: &[f64]) -> Vec<f64> {
-    let dot = |&j: &usize| a.col(j).transpose() * column(u).col(0);
+    let dot = |&j: &usize| {
+        let (mut sum, own) = ([0.0], a.subcols(j, 1).transpose());
+        add_product(column_mut(&mut sum), own, column(u), 1.0);
+        sum[0]
+    };
     let least = 1 + PARALLEL_WORK / u.len().max(1);
     columns.par_iter().with_min_len(least).map(dot).collect()
 }
