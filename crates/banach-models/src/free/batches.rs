@@ -78,3 +78,27 @@ fn coprime(count: usize, rng: &mut Rng) -> usize {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pass_deals_each_row_once_but_for_those_at_rest() {
+        let (mut dealer, mut hand, mut visits) = (Dealer::new(12, 0), Vec::new(), Vec::new());
+        for pass in 0..20 {
+            dealer.deal(12, &mut hand);
+            hand.sort_unstable();
+            // Row 0 has a slope only in pass 11.
+            if hand[0] == 0 {
+                visits.push(pass);
+                hand.remove(0);
+                if pass != 11 {
+                    dealer.rest(0);
+                }
+            }
+            assert_eq!(hand, Vec::from_iter(1..12));
+        }
+        assert_eq!(visits, [0, 3, 11, 12, 15]);
+    }
+}
