@@ -1,7 +1,9 @@
-//! Products on one thread, so that their rounding never depends on the number of threads.
+//! Dense algebra on one thread, so that its rounding never depends on the number of threads.
 
 use banach_kernels::{Row, Rows};
-use faer::linalg::matmul::matmul;
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::{evd, matmul::matmul};
 use faer::traits::ComplexField;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
@@ -35,4 +37,33 @@ pub(crate) fn add_scaled(sums: &mut [f64], factor: f64, row: Row<'_>) {
 
 pub(crate) fn matrix<'a>(dense: &'a Rows<'_>) -> MatRef<'a, f64> {
     MatRef::from_row_major_slice(dense.values(), dense.len(), dense.features())
+}
+
+/// Each column's greatest entry less its least, or nothing if there are no rows.
+pub(crate) fn ranges(matrix: MatRef<'_, f64>) -> Vec<f32> {
+    let range = |own: faer::ColRef<'_, f64>| Some((own.max()? - own.min()?) as f32);
+    matrix.col_iter().filter_map(range).collect()
+}
+
+/// The rising eigenvalues of a symmetric matrix and their vectors.
+pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
+    let side = matrix.nrows();
+    let (mut values, mut vectors) = (Diag::zeros(side), Mat::zeros(side, side));
+    let scratch = evd::self_adjoint_evd_scratch::<f64>(
+        side,
+        evd::ComputeEigenvectors::Yes,
+        Par::Seq,
+        Default::default(),
+    );
+    let mut buffer = MemBuffer::new(scratch);
+    evd::self_adjoint_evd(
+        matrix,
+        values.as_mut(),
+        Some(vectors.as_mut()),
+        Par::Seq,
+        MemStack::new(&mut buffer),
+        Default::default(),
+    )
+    .ok()?;
+    Some((values.column_vector().iter().copied().collect(), vectors))
 }

@@ -112,10 +112,7 @@ fn on_all_rows(
 /// The setting, if any, that cannot be solved from sums over rows.
 pub(crate) fn obstacle(plan: &Plan) -> Option<&'static str> {
     let obstacles = [
-        (
-            plan.build_loss().tube(1.0).is_some(),
-            "a piecewise-linear loss",
-        ),
+        (plan.loss.is_piecewise_linear(), "a piecewise-linear loss"),
         (plan.penalty != Penalty::L1, "a penalty other than l1"),
         (plan.lambda == Lambda::Given(0.0), "lambda 0"),
         (plan.solver != Solver::Auto, "this solver"),

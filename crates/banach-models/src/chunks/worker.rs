@@ -6,6 +6,7 @@ use fastrand::Rng;
 use super::cache::Cache;
 use super::messages::{Answer, Errand, Finished, Question, Reply, Request, out_of_turn};
 use super::sweep::Sweep;
+use crate::algebra::ranges;
 use crate::error::Result;
 use crate::free::{self, Draft, PROBES, Trainer, passes};
 use crate::local::selection::residuals;
@@ -166,11 +167,10 @@ fn finish(
     let (trained, head) = review.apply(sample, plan, trained, observer)?;
     let scores = review.scores(plan, &trained, sample.rows())?;
     let model = review.model(trained.clone(), head.clone())?;
-    let range = |own: faer::ColRef<'_, f64>| Some((own.max()? - own.min()?) as f32);
     Ok(Finished {
         trained,
         head,
-        score_ranges: scores.col_iter().filter_map(range).collect(),
+        score_ranges: ranges(scores.as_ref()),
         train: model.metrics(scores.as_ref(), &sample.truth())?,
     })
 }

@@ -129,8 +129,7 @@ pub(super) fn completed(
     samples: &Samples<'_>,
     scores: &faer::Mat<f64>,
 ) -> Result<Fitted> {
-    let range = |own: faer::ColRef<'_, f64>| Some((own.max()? - own.min()?) as f32);
-    model.report.score_ranges = scores.col_iter().filter_map(range).collect();
+    model.report.score_ranges = crate::algebra::ranges(scores.as_ref());
     let train = model.metrics(scores.as_ref(), &samples.truth())?;
     Ok(Fitted {
         model,

@@ -212,20 +212,6 @@ impl<'a> Fit<'a> {
             .then(|| self.control.with_memory(self.plan.memory - bytes))
     }
 
-    fn require(&self, what: &'static str, needed: usize, advice: &'static str) -> Result<()> {
-        let limit = self.plan.memory;
-        if needed <= limit {
-            Ok(())
-        } else {
-            Err(Error::Memory {
-                what,
-                needed,
-                limit,
-                advice,
-            })
-        }
-    }
-
     fn with_atoms<R>(
         &self,
         work: impl FnOnce(&dyn AtomSet<Atom = usize>, &Control<'_>) -> Result<R>,
@@ -356,9 +342,10 @@ impl<'a> Fit<'a> {
                 each,
             );
         }
-        self.require(
+        Error::check_memory(
             "the l2 penalty's matrix",
             held,
+            self.plan.memory,
             "use the l1 or rkhs penalty, which need no such matrix, or raise the limit",
         )?;
         let mut cache = self.candidates.cache(self.control.observer)?;
@@ -381,9 +368,10 @@ impl<'a> Fit<'a> {
                 .saturating_mul(atoms.max(self.problem.rows()))
                 .saturating_mul(size_of::<f64>()),
         );
-        self.require(
+        Error::check_memory(
             "fppa's matrix",
             needed,
+            self.plan.memory,
             "use the default solver, or raise the limit",
         )?;
         let fppa = Fppa::new(

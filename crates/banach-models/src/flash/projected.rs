@@ -5,9 +5,8 @@ use banach_kernels::{Kernel, Rows};
 use faer::Mat;
 
 use super::lesson::Lesson;
-use crate::algebra::add_product;
+use crate::algebra::{add_product, eigen};
 use crate::error::{Error, Result};
-use crate::local::selection::eigen;
 use crate::model::integer::{Pooling, ramp};
 use crate::model::{Affine, Encoder, Expansion, Head, Map, Model, Preprocessing};
 

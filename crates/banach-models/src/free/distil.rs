@@ -74,9 +74,9 @@ impl<'a> Distillation<'a> {
         let (count, outputs) = (trainer.rows.len(), samples.outputs());
         let size = count.saturating_mul(samples.rows().features().max(outputs));
         let copies = POINTS_A_ROW.min(MOST_VALUES / size);
-        let knows_odds = trainer.plan.build_loss().tube(1.0).is_none()
-            && !(loss.couples_outputs() && outputs > 1);
-        let unsuited = samples.classes().is_some() && !knows_odds || trainer.empty.frame.sparse;
+        let lacks_odds =
+            trainer.plan.loss.is_piecewise_linear() || loss.couples_outputs() && outputs > 1;
+        let unsuited = samples.classes().is_some() && lacks_odds || trainer.empty.frame.sparse;
         if copies == 0 || teachers.is_empty() || unsuited || trainer.plan.lambda != Lambda::Chosen {
             return Ok(None);
         }

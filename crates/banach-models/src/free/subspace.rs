@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::single::{TILE, matrix, product, sum_pairs};
+use crate::algebra::eigen;
 use crate::error::Result;
-use crate::local::selection::eigen;
 use crate::validation::{Samples, evenly};
 
 /// The widths of rows for which the components save more time than they take.

@@ -8,8 +8,9 @@ use banach_optim::Observer;
 use faer::{Mat, MatRef};
 use fastrand::Rng;
 
+use crate::algebra::product;
 use crate::error::Result;
-use crate::local::selection::{Sketch, product, residuals};
+use crate::local::selection::{Sketch, residuals};
 use crate::local::smooth_loss;
 use crate::local::weights::{self, Solved};
 use crate::model::Expansion;

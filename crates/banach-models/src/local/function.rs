@@ -134,7 +134,7 @@ impl Atoms for Function {
             let mixing = Mat::from_fn(outputs, outputs, |from, to| own[(from, to)] / norms[from]);
             let mixed = |values: &[f64]| {
                 let values = MatRef::from_row_major_slice(values, values.len() / outputs, outputs);
-                let mixed = super::selection::product(values, mixing.as_ref());
+                let mixed = crate::algebra::product(values, mixing.as_ref());
                 Vec::from_iter(mixed.row_iter().flat_map(|row| row.iter().copied()))
             };
             let norms = own

@@ -4,12 +4,10 @@
 //! surgeon (Hassibi and Stork, 1993), which hands a dropped term's weight to the terms like it.
 
 use banach_optim::Loss;
-use faer::diag::Diag;
-use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::{evd, matmul::matmul};
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Mat, MatRef};
 use fastrand::Rng;
 
+use crate::algebra::{add_product, product};
 use crate::error::Result;
 use crate::validation::Samples;
 
@@ -21,36 +19,6 @@ const SKETCH_ROWS: usize = 2048;
 const LEAST_CURVATURE: f64 = 0.05;
 /// The share by which the Gram matrix's diagonal is raised, so that near copies stay solvable.
 const RIDGE: f64 = 1e-5;
-
-/// A product on one thread, so that its rounding never depends on their number.
-pub fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
-    let mut out = Mat::zeros(left.nrows(), right.ncols());
-    matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
-    out
-}
-
-/// The rising eigenvalues of a symmetric matrix and their vectors, on one thread likewise.
-pub fn eigen(matrix: MatRef<'_, f64>) -> Option<(Vec<f64>, Mat<f64>)> {
-    let side = matrix.nrows();
-    let (mut values, mut vectors) = (Diag::zeros(side), Mat::zeros(side, side));
-    let scratch = evd::self_adjoint_evd_scratch::<f64>(
-        side,
-        evd::ComputeEigenvectors::Yes,
-        Par::Seq,
-        Default::default(),
-    );
-    let mut buffer = MemBuffer::new(scratch);
-    evd::self_adjoint_evd(
-        matrix,
-        values.as_mut(),
-        Some(vectors.as_mut()),
-        Par::Seq,
-        MemStack::new(&mut buffer),
-        Default::default(),
-    )
-    .ok()?;
-    Some((values.column_vector().iter().copied().collect(), vectors))
-}
 
 /// The dual vector u = −w ∂ℓ/∂t of these rows, rows × outputs, and each row's mean w ∂²ℓ/∂t².
 pub fn residuals(
@@ -193,7 +161,7 @@ impl Sketch {
                 break;
             };
             let done = factor.subcols(0, step);
-            let overlap = product(done, done.subrows(pivot, 1).transpose());
+            let overlap = product::<f64>(done, done.subrows(pivot, 1).transpose());
             let (root, taken) = (left[pivot].sqrt(), eta.row(pivot).to_owned());
             for j in 0..size {
                 let entry = (gram[(j, pivot)] - overlap[(j, 0)]) / root;
@@ -238,13 +206,11 @@ impl Sketch {
 /// The symmetric sweep operator (Goodnight, 1979).
 fn sweep(matrix: &mut Mat<f64>, pivot: usize) {
     let (column, corner) = (matrix.subcols(pivot, 1).to_owned(), matrix[(pivot, pivot)]);
-    matmul(
-        &mut *matrix,
-        Accum::Add,
-        &column,
-        column.transpose(),
+    add_product(
+        matrix.as_mut(),
         -corner.recip(),
-        Par::Seq,
+        column.as_ref(),
+        column.transpose(),
     );
     for j in 0..matrix.nrows() {
         let entry = column[(j, 0)] / corner;

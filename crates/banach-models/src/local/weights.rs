@@ -80,7 +80,7 @@ impl<A: Atoms> Solved<A> {
 
     /// The model as it stands, with this loss. No objective is below 0, which is all that is proved.
     pub fn unproved(model: &A, loss: f64, lambda: f64, plan: &Plan, status: Status) -> Self {
-        let entrywise = plan.build_loss().tube(1.0).is_some();
+        let entrywise = plan.loss.is_piecewise_linear();
         let weights = model.weights();
         let norms = weights.row_iter().map(|row| {
             if entrywise {

@@ -11,7 +11,7 @@ use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, Par, Scale};
 
 use super::terms::{Batch, Terms};
-use crate::local::selection::product;
+use crate::algebra::product;
 
 /// The slope of the prior on a large weight. Times σ², it is the λ of the exact solve.
 const WEIGHT_PULL: f64 = 0.2;

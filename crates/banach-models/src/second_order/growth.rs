@@ -7,8 +7,9 @@ use fastrand::Rng;
 
 use super::descent::{Priors, descend};
 use super::terms::{Batch, Terms, Units};
+use crate::algebra::product;
 use crate::error::Result;
-use crate::local::selection::{Sketch, product};
+use crate::local::selection::Sketch;
 use crate::validation::Samples;
 
 /// The atoms that new terms are chosen from.

@@ -41,10 +41,10 @@ const RAISES: usize = 4;
 
 /// What there is to beat.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rival {
+struct Rival {
     /// Its held-out RMSE.
-    pub error: f64,
-    pub terms: usize,
+    error: f64,
+    terms: usize,
 }
 
 /// A local fit of plain features, or the model that beats it.
@@ -63,11 +63,11 @@ pub(crate) fn finish(
     };
     let validation = local::validation(samples, plan);
     let found = challenge(samples, plan, &validation, rival, observer)?;
-    Ok(found.map_or(fit, |(found, _)| found))
+    Ok(found.unwrap_or(fit))
 }
 
 /// Whether this is a small least-squares problem whose λ and widths are open. It reads no rows.
-pub(crate) fn is_small(samples: &Samples<'_>, plan: &Plan) -> bool {
+fn is_small(samples: &Samples<'_>, plan: &Plan) -> bool {
     matches!(&plan.kernels, Kernels::Chosen(families) if families.len() == 1)
         && (plan.lambda, plan.loss) == (Lambda::Chosen, LossKind::Square)
         && plan.max_iterations.is_none()
@@ -76,17 +76,17 @@ pub(crate) fn is_small(samples: &Samples<'_>, plan: &Plan) -> bool {
         && (1..=MOST_FEATURES).contains(&samples.rows().features())
 }
 
-/// A model of these plain features that beats the rival on the same folds, with its out-of-fold
-/// scores, if one is found before the observer says stop.
-pub(crate) fn challenge(
+/// A model of these plain features that beats the rival on the same folds, if one is found before
+/// the observer says stop.
+fn challenge(
     samples: &Samples<'_>,
     plan: &Plan,
     validation: &Validation,
     rival: Rival,
     observer: &dyn Observer,
-) -> Result<Option<(Trained, Mat<f64>)>> {
+) -> Result<Option<Trained>> {
     let is_quiet = || rival.error < QUIET * validation.score(validation.baseline().as_ref());
-    let suits = is_small(samples, plan) && validation.is_independent && is_quiet();
+    let suits = validation.is_independent && is_quiet();
     let Some(units) = suits.then(|| Units::new(samples, plan)).flatten() else {
         return Ok(None);
     };
@@ -115,9 +115,8 @@ pub(crate) fn challenge(
     let Some(mut fit) = search.refit(models, start)? else {
         return Ok(None);
     };
-    let scores = validation.pool(best.scores);
-    fit.assessment = validation.assess(scores.as_ref());
-    Ok(Some((fit, scores)))
+    fit.assessment = validation.assess(validation.pool(best.scores).as_ref());
+    Ok(Some(fit))
 }
 
 /// One size, with each fold's scores on its held-out rows and their RMSE.

@@ -27,9 +27,7 @@ fn against(samples: &Samples<'_>, error: f64) -> Option<Trained> {
         local::validation(samples, &plan),
         Rival { error, terms: 30 },
     );
-    challenge(samples, &plan, &validation, rival, &())
-        .unwrap()
-        .map(|found| found.0)
+    challenge(samples, &plan, &validation, rival, &()).unwrap()
 }
 
 #[test]
