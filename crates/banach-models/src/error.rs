@@ -156,16 +156,21 @@ impl Warnings {
 
     /// Adds a warning, unless it has been given before.
     pub fn push(&mut self, warning: String) {
-        self.add(warning, None);
+        self.add(warning.clone(), warning, None);
     }
 
     /// Adds a warning with advice, in which `{name}` or `{name=value}` marks an option.
     pub(crate) fn advise(&mut self, warning: String, advice: Template) {
-        self.add(warning, Some(advice));
+        self.add(warning.clone(), warning, Some(advice));
     }
 
-    fn add(&mut self, warning: String, advice: Option<Template>) {
-        if self.seen.len() < Self::MOST && self.seen.insert(warning.clone()) {
+    /// Adds a warning, unless one on the same topic has been given before.
+    pub(crate) fn push_about(&mut self, topic: String, warning: String) {
+        self.add(topic, warning, None);
+    }
+
+    fn add(&mut self, topic: String, warning: String, advice: Option<Template>) {
+        if self.seen.len() < Self::MOST && self.seen.insert(topic) {
             self.unread.push((warning, advice));
             if self.seen.len() == Self::MOST {
                 self.unread

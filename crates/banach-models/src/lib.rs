@@ -46,7 +46,7 @@ mod estimator;
 
 pub use assurance::Aim;
 pub use banach_kernels::Rows;
-pub use error::{Error, Warnings, column_phrase, excerpt};
+pub use error::{Error, Warnings, Wording, column_phrase, excerpt};
 pub use estimator::{Along, DualFunction, Fitted, PathStart, Prepared};
 pub use model::{
     Affine, ClassMetrics, Cluster, Comparison, Curve, Domain, Effect, Encoder, Examples, Expansion,
@@ -55,5 +55,6 @@ pub use model::{
     Report, RowScorer, Scope, Seen, Split, TargetMetrics, Threshold, Truth, Unweighted,
     ValueMetrics,
 };
+pub use plan::suspects::{are_readings, is_summary_label};
 pub use plan::{ClassWeight, Estimator, Scaling, Shape, Summary, Task};
 pub use table::Missing;

@@ -138,3 +138,32 @@ def test_booleans_may_come_back_in_an_array(form):
     with pytest.warns(UserWarning, match="does not have valid feature names"):
         predicted = model.predict(form(table.to_numpy(float)))
     assert_allclose(predicted, model.predict(table))
+
+
+def test_numbers_held_as_text_are_refused_unless_kept():
+    table = PLAIN.assign(price=PLAIN["price"].map("{}".format).replace("nan", "-"))
+    with pytest.raises(ValueError, match="`price` holds numbers as text, beside `-`.*to_numeric"):
+        BanachRegressor(**CONVEX).fit(table, Y)
+    with pytest.warns(UserWarning, match="is read as text"):
+        BanachRegressor(keep="price", **CONVEX).fit(table, Y)
+
+
+@pytest.mark.parametrize(("label", "summary"), [("Total", "sum"), (None, "sum"), ("Mean", "mean")])
+def test_a_last_row_that_sums_up_the_others_is_skipped(label, summary):
+    table = PLAIN[["price", "kind", "count"]].assign(y=Y)
+    last = table.drop(columns="kind").agg([summary]).assign(kind=label)
+    longer = pd.concat([table, last])
+    y, longer_y = table.pop("y"), longer.pop("y")
+    with pytest.warns(UserWarning, match="row 61: skipped"):
+        model = BanachRegressor(**CONVEX).fit(longer, longer_y)
+    assert_array_equal(model.predict(table), BanachRegressor(**CONVEX).fit(table, y).predict(table))
+
+
+def test_spellings_of_a_category_merge_and_those_of_a_class_are_refused():
+    clean = PLAIN.assign(kind=["axial", "screw", "axial"] * 20)
+    table = PLAIN.assign(kind=["axial", "screw", "Axial "] * 20)
+    with pytest.warns(UserWarning, match="count as one"):
+        model = BanachRegressor(**CONVEX).fit(table, Y)
+    assert_allclose(model.predict(table), BanachRegressor(**CONVEX).fit(clean, Y).predict(clean))
+    with pytest.raises(ValueError, match="`no` and `NO`.* one class"):
+        BanachClassifier(**CONVEX).fit(PLAIN, ["no", "yes", "NO"] * 20)

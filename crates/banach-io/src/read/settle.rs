@@ -8,7 +8,7 @@ use super::cells::number::{Decimal, either_number};
 use super::cells::{self, DATE_IN_DOUBT, Spelling, date, gaps::Gaps};
 use crate::error::{Error, Result};
 use crate::limits::MAX_CATEGORIES;
-use banach_models::table::{ColumnType, TextColumn, Values, merged_spellings};
+use banach_models::table::{ColumnType, TextColumn, Values, respellings};
 use banach_models::{Warnings, column_phrase, excerpt};
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -29,7 +29,7 @@ pub(super) fn drop_sums(body: &mut Body, shape: &Shape, warnings: &mut Warnings)
     const FEWEST_ROWS: usize = 6;
     /// Sums are often of figures that were rounded for show.
     const TOLERANCE: f64 = 1e-3;
-    if shape.typing != Typing::Inferred || body.rows() < FEWEST_ROWS {
+    if shape.typing == Typing::Matrix || shape.is_sparse || body.rows() < FEWEST_ROWS {
         return Ok(());
     }
     let width = shape.numbers.unwrap_or(0);
@@ -66,8 +66,9 @@ pub(super) fn drop_sums(body: &mut Body, shape: &Shape, warnings: &mut Warnings)
     })?;
     open.retain(|(_, total, sum)| (sum - total).abs() <= TOLERANCE * total.abs());
     if open.len() >= 2 && 2 * open.len() > columns {
+        let unit = if shape.has_lines { "line" } else { "row" };
         warnings.push(format!(
-            "{}: skipped line {line}, which holds the sums of the rows above",
+            "{}: skipped {unit} {line}, which holds the sums of the rows above",
             shape.file
         ));
         body.edit(move |rows| {
@@ -293,9 +294,7 @@ impl Contents {
             return Vec::new();
         }
         let counts = Vec::from_iter(levels.iter().map(|level| self.counts[level]));
-        let pairs = merged_spellings(levels, &counts).into_iter().enumerate();
-        let pairs = pairs.filter(|(from, to)| from != to);
-        Vec::from_iter(pairs.map(|(from, to)| (levels[from].clone(), levels[to].clone())))
+        respellings(levels, &counts)
     }
 }
 
@@ -358,9 +357,5 @@ fn tidy_texts(
             map_text(body, at, move |text| text.map(&spell))?;
         }
     }
-    // An input's categories themselves show later whether `NA` is one of them.
-    let targets = &shape.layout.targets;
-    (shape.layout.types)
-        .retain(|column, kind| *kind != ColumnType::Verbatim || targets.contains(column));
     Ok(empty)
 }

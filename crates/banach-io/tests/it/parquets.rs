@@ -285,3 +285,36 @@ fn long_decimals_keep_their_value_and_infinite_dates_are_gaps() {
         "[[NaN, 0.0], [1.0, NaN]]"
     );
 }
+
+#[test]
+fn strings_with_slips_and_a_summary_give_the_model_of_text() {
+    let row = |at: usize| {
+        let flow = if at == 3 {
+            "-".into()
+        } else {
+            format!("{}.5", at * 7 % 31)
+        };
+        let (kind, state) = (["axial", "Axial", "screw"], ["no", "yes", "no", "NO"]);
+        [kind[at % 3].into(), flow, state[at % 4].into()]
+    };
+    let mut rows = Vec::from_iter((0..30).map(row));
+    rows.push(["Average", "15.5", "no"].map(String::from));
+    let fields = ["kind", "flow", "state"].map(|name| format!("required binary {name} (STRING);"));
+    let parquet = file(&fields.concat(), 1, |group| {
+        for at in 0..3 {
+            let cells = rows.iter().map(|row| ByteArray::from(&*row[at]));
+            column::<ByteArrayType>(group, &Vec::from_iter(cells), None);
+        }
+    });
+    let lines = Vec::from_iter(rows[..30].iter().map(|row| row.join(",")));
+    let text = format!("kind,flow,state\n{}\n", lines.join("\n"));
+    let [ours, theirs] = [parquet, text.clone().into()].map(|bytes| {
+        let filling = Estimator::new(given_settings()).missing(banach_models::Missing::Mean);
+        fit_with(filling, read(bytes).unwrap()).unwrap()
+    });
+    assert_eq!(ours.classes().unwrap().names(), ["no", "yes"]);
+    assert_eq!(
+        scores(&ours, &*text).unwrap(),
+        scores(&theirs, &*text).unwrap()
+    );
+}

@@ -256,3 +256,41 @@ fn durations_are_days() {
         [0.5, -0.25, 1.25, 30.0]
     );
 }
+
+#[test]
+fn a_common_word_makes_no_categories_of_readings_and_codes_stay() {
+    let mostly = |cell: fn(usize) -> String| {
+        let own = |at: usize| {
+            if at % 3 == 1 {
+                cell(at)
+            } else {
+                "not measured".into()
+            }
+        };
+        let cells = Vec::from_iter((0..84).map(own));
+        table(&Vec::from_iter(cells.iter().map(String::as_str)))
+    };
+    let readings: [fn(usize) -> String; 4] = [
+        |at| format!("{at},5"),
+        |at| at.to_string(),
+        |at| format!("{at} kg"),
+        |at| format!("2024-01-{:02}", at / 3 + 1),
+    ];
+    for text in readings.map(mostly) {
+        assert_names(read(&*text), &["line 2", "`not measured`", "--na"]);
+        let named = read_with(&*text, &ReadOptions::default().gap("not measured")).unwrap();
+        assert!(named.table().text(0).is_none());
+        let declared = read_with(&*text, &ReadOptions::default().categorical("it")).unwrap();
+        let model = fit_with(Estimator::new(given_settings()), declared).unwrap();
+        assert_eq!(model.schema().categories[&0].len(), 29);
+    }
+    let codes: [fn(usize) -> String; 4] = [
+        |at| (75_000 + at).to_string(),
+        |at| format!("{at:03}"),
+        |at| (at % 7).to_string(),
+        |at| format!("{}{at}", ["", "PX-"][at % 2]),
+    ];
+    for text in codes.map(mostly) {
+        assert!(fit(&text).schema().categories.contains_key(&0), "{text}");
+    }
+}

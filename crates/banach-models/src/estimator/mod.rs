@@ -37,9 +37,9 @@ impl Estimator {
         warnings: &mut Warnings,
     ) -> Result<Prepared<'a>> {
         dataset.table.check_size()?;
+        let dataset = suspects::without_totals(dataset, warnings);
         let dataset = dataset.usable(self.missing_policy(), warnings)?;
         let classification = task::classes(&dataset, self.task, warnings)?.is_some();
-        suspects::warn_of_totals(&dataset.table, warnings);
         let plan = self.plan(&Census::new(&dataset, classification, self)?, warnings)?;
         let samples = plan
             .training(dataset, warnings)?

@@ -7,7 +7,7 @@ use banach_optim::{Observer, TimeLimit};
 use crate::assurance;
 use crate::error::{Error, Result, Warnings};
 use crate::model::{Head, Metrics, Model, Preprocessing};
-use crate::plan::{Settings, TablePlan, Trained};
+use crate::plan::{Settings, TablePlan, Trained, suspects};
 use crate::review::Review;
 use crate::table::{Dataset, Origin};
 use crate::train;
@@ -50,6 +50,7 @@ impl<'a> Prepared<'a> {
         mut dataset: Dataset<'a>,
         warnings: &mut Warnings,
     ) -> Result<Self> {
+        dataset = suspects::without_totals(dataset, warnings);
         dataset.weights = None;
         let origin = dataset.table.origin.clone();
         let validation = self

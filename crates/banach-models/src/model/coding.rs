@@ -106,11 +106,12 @@ impl Preprocessing {
                 ));
             }
             if value.is_none() {
-                warnings.push(format!(
-                    "{}: `{}` was not seen in training, so it counts as none of the categories",
-                    column_phrase(&name),
-                    excerpt(level),
-                ));
+                let (column, level) = (column_phrase(&name), excerpt(level));
+                let warning = format!(
+                    "{column}: `{level}` was not seen in training; each such category counts as \
+                     the average one, or in a plain model as none"
+                );
+                warnings.push_about(format!("unseen in {column}"), warning);
             }
             values.push(value.unwrap_or(-1.0));
         }

@@ -138,7 +138,8 @@ impl Estimator {
         }
     }
 
-    /// Keeps an input, given by name or by position from 1, though it looks like an id.
+    /// Keeps an input, given by name or by position from 1, as it is, though it looks like an id,
+    /// or is text that looks like numbers or like spellings of one category.
     pub fn keep(mut self, column: impl Into<String>) -> Self {
         self.kept.push(column.into());
         self

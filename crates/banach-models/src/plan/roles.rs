@@ -10,7 +10,7 @@ use super::clues::{FEWEST_ROWS, Target, cells};
 use super::{Estimator, Summary, groups, ids, suspects};
 use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
 use crate::model::{Reason, Split, interleaved};
-use crate::table::{ColumnType, Dataset, TextColumn, find_name, value_at};
+use crate::table::{ColumnType, Dataset, TextColumn, find_name, respellings, value_at};
 use crate::validation::Arrangement;
 
 /// The share of a column's steps that go one way, where rows are in its order. A few may be late,
@@ -103,6 +103,8 @@ pub(crate) struct Roles {
     /// The column that orders the rows, and how sure that is.
     time: Option<(usize, Reason)>,
     groups: Option<usize>,
+    /// A column, one of its categories, and the spelling that stands for that.
+    respelt: Vec<(usize, String, String)>,
 }
 
 impl Roles {
@@ -140,11 +142,9 @@ impl Roles {
                 "{keep} names an input, by name or position",
             )?);
         }
-        let declared = table
-            .layout
-            .input_types()
-            .filter(|own| *own.1 == ColumnType::Verbatim);
-        kept.extend(declared.map(|own| own.0));
+        let is_declared = |column: usize| {
+            table.layout.types.get(&table.layout.position(column)) == Some(&ColumnType::Verbatim)
+        };
 
         let time = (given.map(|column| (column, Reason::Asked)))
             .or(found(Role::Dates)
@@ -171,29 +171,74 @@ impl Roles {
         if left_out.len() == table.width + table.texts.len() {
             (left_out, groups) = Default::default();
         }
+        let mut respelt = Vec::new();
+        for (&column, levels) in &table.texts {
+            if kept.contains(&column) || is_declared(column) {
+                continue;
+            }
+            let (levels, weights): (Vec<_>, Vec<f64>) = levels.clone().into_iter().unzip();
+            suspects::check_text(&table.layout.input_name(&table.names, column), &levels)?;
+            if left_out.contains_key(&column) {
+                continue;
+            }
+            let pairs = respellings(&levels, &weights);
+            if let Some((from, to)) = pairs.first() {
+                let (name, from, to) = (name(column), excerpt(from), excerpt(to));
+                warnings.advise(
+                    format!("{name} has spellings such as `{from}` and `{to}`, which count as one"),
+                    "{keep} keeps them apart",
+                );
+            }
+            respelt.extend(pairs.into_iter().map(|(from, to)| (column, from, to)));
+        }
         for (&column, cause) in &left_out {
             warnings.advise(
                 format!("{} looks like {cause}, so it is left out", name(column)),
                 "{keep} keeps it",
             );
         }
+        let clocks = Vec::from_iter(found(Role::Dates).chain(found(Role::Axis)).chain(given));
         for column in found(Role::Giveaway).filter(|column| !left_out.contains_key(column)) {
-            warnings.advise(
-                format!("{} alone all but gives the target away", name(column)),
-                "if new rows will not have it, leave it out with {ignore}",
-            );
+            if !clocks.contains(&column) {
+                warnings.advise(
+                    format!("{} alone all but gives the target away", name(column)),
+                    "if new rows will not have it, leave it out with {ignore}",
+                );
+            } else if request.split.is_none() && given.is_none() {
+                warnings.advise(
+                    format!(
+                        "the target drifts with {}, and a drift may turn",
+                        name(column)
+                    ),
+                    "if new rows will lie among these and not after them, fit with {split=random}",
+                );
+            }
         }
         Ok(Self {
             left_out: left_out.into_keys().collect(),
             asked: request.split.or(given.map(|_| Split::Time)),
             time,
             groups,
+            respelt,
         })
     }
 
     /// The summary of the columns that are inputs.
     pub(super) fn inputs<'s>(&self, table: &'s Summary) -> Cow<'s, Summary> {
         let mut inputs = Cow::Borrowed(table);
+        // A model finds a category by any of its spellings.
+        for (column, from, to) in &self.respelt {
+            let levels = inputs.to_mut().texts.entry(*column).or_default();
+            let weight = levels.remove(from).unwrap_or(0.0);
+            *levels.entry(to.clone()).or_default() += weight;
+        }
+        // An input's categories themselves show later whether `NA` is one of them.
+        for (input, kind) in table.layout.input_types() {
+            if *kind == ColumnType::Verbatim {
+                let position = table.layout.position(input);
+                inputs.to_mut().layout.types.remove(&position);
+            }
+        }
         self.left_out
             .iter()
             .rev()

@@ -1,8 +1,10 @@
-//! Columns that are probably not what the user meant to learn from.
+//! Columns and rows that are probably not what the user meant to learn from.
 
-use super::clues::{FEWEST_ROWS, Target, cells};
-use crate::error::{Warnings, column_phrase, excerpt};
-use crate::table::{Labels, Table, number, same_name};
+use std::collections::HashSet;
+
+use super::clues::{FEWEST_ROWS, Target, cells, has_word};
+use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
+use crate::table::{Dataset, Labels, Table, TextColumn, Values, number};
 
 /// The columns that alone all but give the target away: in their order, a row's target is its
 /// neighbour's. If most do, the problem is just an easy one.
@@ -46,26 +48,109 @@ pub(super) fn giveaways(table: &Table<'_>, target: &Target) -> Vec<usize> {
     if is_telling { found } else { Vec::new() }
 }
 
-/// Warns if the last row is a spreadsheet's summary of the others. The readers of text and workbooks
-/// leave such rows out, but a data frame or a Parquet file brings them along.
-pub(crate) fn warn_of_totals(table: &Table<'_>, warnings: &mut Warnings) {
-    const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
-    let last = table.len().saturating_sub(1);
-    for text in table.texts.values() {
-        if let Some(cell) = text.get(last)
-            && SUMMARIES.iter().any(|word| same_name(word, cell))
-            && (0..last).all(|row| text.code(row) != text.code(last))
-        {
-            warnings.push(format!(
-                "{}: `{cell}` looks like a summary of the other rows; if it is, delete the row",
-                table.origin.place(last)
-            ));
-        }
-    }
+/// Whether a text, in lower case, labels a row that sums up the others.
+pub fn is_summary_label(label: &str) -> bool {
+    const LABELS: &str = "total,totals,grand total,overall total,subtotal,sum,average,averages,\
+        avg,mean,summe,gesamt,totale,totaal,итого,合计";
+    LABELS.split(',').any(|known| known == label)
 }
 
-/// Warns of categories or classes that look like slips.
-pub(crate) fn warn_of_labels(column: &str, labels: &Labels, warnings: &mut Warnings) {
+/// The rows above any that sum them up, which a data frame may bring along from a spreadsheet.
+pub(crate) fn without_totals<'a>(rows: Dataset<'a>, warnings: &mut Warnings) -> Dataset<'a> {
+    let table = &rows.table;
+    if table.numbers.is_sparse() || table.numbers.features() == 0 {
+        return rows;
+    }
+    let is_summary = |&row: &usize| is_labelled_summary(table, row) || holds_sums(&rows, row);
+    let Some(first) = (2..table.len()).rev().take_while(is_summary).last() else {
+        return rows;
+    };
+    let place = table.origin.place(first);
+    warnings.push(format!(
+        "{place}: skipped this and any later row, as a summary of those above"
+    ));
+    rows.select(&Vec::from_iter(0..first))
+}
+
+/// Whether a row has a summary's label, and no category of the rows above.
+fn is_labelled_summary(table: &Table<'_>, row: usize) -> bool {
+    let is_label = |cell: &str| {
+        let label = cell.split(['(', ':']).next().unwrap_or_default();
+        is_summary_label(&label.trim().to_lowercase())
+    };
+    let is_new = |text: &TextColumn| {
+        text.get(row).is_none_or(str::is_empty)
+            || (0..row).all(|above| text.code(above) != text.code(row))
+    };
+    let texts = || table.texts.values();
+    texts().filter_map(|text| text.get(row)).any(is_label) && texts().all(is_new)
+}
+
+/// Whether most of a row's numbers, and two at least, are the sums of those above, but for rounding.
+fn holds_sums(rows: &Dataset<'_>, row: usize) -> bool {
+    let (numbers, mut columns, mut sums) = (&rows.table.numbers, 0, 0);
+    let mut look = |cell: &dyn Fn(usize) -> f64| {
+        let (total, mut sum) = (cell(row), 0.0);
+        let mut addends = (0..row).map(cell).filter(|value| !value.is_nan());
+        let are_less = addends.all(|value| {
+            sum += value;
+            // In a series that doubles, each row is about the sum of those above.
+            2.0 * value.abs() < total.abs()
+        });
+        columns += usize::from(!total.is_nan());
+        sums += usize::from(are_less && (sum - total).abs() < 1e-3 * total.abs());
+    };
+    for column in 0..numbers.features() {
+        look(&|row| numbers.values()[row * numbers.features() + column]);
+    }
+    for target in &rows.targets {
+        if let Values::Numbers(values) = &target.values {
+            look(&|row| values[row]);
+        }
+    }
+    row >= 5 && sums >= 2 && 2 * sums > columns
+}
+
+/// Whether the cells of a column are many different readings, but for a few words such as
+/// `not measured`. Categories would lose their order. Codes have none to lose.
+pub fn are_readings<'a>(
+    name: &str,
+    cells: impl IntoIterator<Item = &'a str>,
+    is_value: impl Fn(&str) -> bool,
+) -> bool {
+    const CODES: [&str; 10] = [
+        "zip", "zipcode", "postcode", "postal", "plz", "fips", "code", "id", "part", "sku",
+    ];
+    let distinct: HashSet<&str> = cells.into_iter().collect();
+    let (values, words): (Vec<&str>, Vec<&str>) = distinct.iter().partition(|cell| is_value(cell));
+    if values.len() <= 10 || words.len() >= 10 || 5 * words.len() > values.len() {
+        return false;
+    }
+    let is_digits = |cell: &&str| cell.bytes().all(|byte| byte.is_ascii_digit());
+    let is_padded = |cell: &&str| cell.len() > 1 && cell.starts_with('0');
+    let are_codes = words.is_empty()
+        || values.len() <= 20
+        || values.iter().any(is_padded)
+        || (values.iter()).all(|cell| cell.len() == values[0].len().max(5))
+        || has_word(name, &CODES);
+    !(are_codes && values.iter().all(is_digits))
+}
+
+/// Refuses an input of text that holds numbers.
+pub(super) fn check_text(name: &str, levels: &[String]) -> Result<()> {
+    let is_number =
+        |cell: &str| number(cell.replace([',', '$', '€', '£', '%'], "").trim()).is_some();
+    if !are_readings(name, levels.iter().map(String::as_str), is_number) {
+        return Ok(());
+    }
+    let word = levels.iter().find(|level| !is_number(level));
+    let word = word.map_or_else(String::new, |own| format!(", beside `{}`", excerpt(own)));
+    let fault = format!("{} holds numbers as text{word}", column_phrase(name));
+    Err(Error::Data(fault).advise("read them as numbers with {na}, or as categories with {keep}"))
+}
+
+/// Warns of categories or classes of which many are numbers.
+pub(super) fn warn_of_numbers(column: &str, labels: &Labels, warnings: &mut Warnings) {
     let (numbers, words): (Vec<_>, Vec<_>) = labels
         .names()
         .iter()
@@ -76,14 +161,6 @@ pub(crate) fn warn_of_labels(column: &str, labels: &Labels, warnings: &mut Warni
             column_phrase(column),
             numbers.len(),
             excerpt(word),
-        ));
-    }
-    if let Some((first, second)) = labels.near_duplicates() {
-        warnings.push(format!(
-            "{}: `{}` and `{}` differ only in letter case or encoding, and count as different",
-            column_phrase(column),
-            excerpt(first),
-            excerpt(second),
         ));
     }
 }

@@ -76,7 +76,7 @@ impl Estimator {
         )?;
         let schema = preprocessing.schema();
         for (&input, labels) in &schema.categories {
-            suspects::warn_of_labels(&schema.input_name(input), labels, warnings);
+            suspects::warn_of_numbers(&schema.input_name(input), labels, warnings);
         }
         // Stages divide each of several targets by its own spread, so no ε in their units holds there.
         let are_divided = spread.is_some() && schema.outputs() > 1;

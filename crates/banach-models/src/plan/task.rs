@@ -4,6 +4,7 @@ use crate::error::{Error, Result, Warnings, column_phrase, excerpt};
 use crate::limits::MAX_CLASSES;
 use crate::table::{
     Column, ColumnType, Dataset, Labels, MOST_WHOLE_CLASSES, TextColumn, Values, are_codes, number,
+    respellings,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
@@ -76,7 +77,16 @@ pub(crate) fn classes(
             ))
             .advise("is it the right {target}?")),
         _ => {
-            super::suspects::warn_of_labels(&target.name, &labels, warnings);
+            // The readers merge spellings. Labels that a program gave must come back as they are.
+            let slips = respellings(labels.names(), &vec![1; labels.len()]);
+            if let Some((one, other)) = slips.first().filter(|_| !is_verbatim) {
+                return Err(table.fault(format!(
+                    "`{}` and `{}` in {name} look like one class; spell them alike, or if they are two, rename one",
+                    excerpt(one),
+                    excerpt(other)
+                )));
+            }
+            super::suspects::warn_of_numbers(&target.name, &labels, warnings);
             Ok(Some(labels))
         }
     }

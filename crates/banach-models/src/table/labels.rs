@@ -1,6 +1,6 @@
 //! The classes of a target, or the categories of a text column.
 
-use super::{boolean, same_name};
+use super::boolean;
 
 /// Distinct values in sorted order. If all spell different numbers they compare as numbers, so that
 /// `1.0` finds the label `+1`.
@@ -106,14 +106,6 @@ impl Labels {
         let mut passing = (0..self.len()).filter(|&at| test(&self.spellings[at]));
         passing.next().filter(|_| passing.next().is_none())
     }
-
-    /// Two labels that differ only in letter case, which is often a slip.
-    pub(crate) fn near_duplicates(&self) -> Option<(&str, &str)> {
-        let mut folded: Vec<&String> = self.spellings.iter().collect();
-        folded.sort_by_cached_key(|label| super::names::folded(label).collect::<String>());
-        let pair = folded.windows(2).find(|pair| same_name(pair[0], pair[1]))?;
-        Some((pair[0], pair[1]))
-    }
 }
 
 #[cfg(test)]
@@ -153,6 +145,5 @@ mod tests {
             (labels.position("a"), labels.position("NO")),
             (Some(3), Some(4))
         );
-        assert_eq!(labels.near_duplicates(), Some(("A", "a")));
     }
 }

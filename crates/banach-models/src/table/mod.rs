@@ -23,7 +23,7 @@ pub use origin::Origin;
 pub use reading::{ColumnType, DateOrder, Dialect};
 pub(crate) use rows::{gather, renumbered, value_at};
 pub use schema::{Layout, Schema, TargetArray};
-pub use spellings::{boolean, merged_spellings};
+pub use spellings::{boolean, respellings};
 
 use crate::error::{Error, Result, Warnings, excerpt};
 use crate::limits::MAX_FEATURES;

@@ -34,9 +34,9 @@ fn has_meaningful_case(folded: &str) -> bool {
     letters.len() == 1 || letters.chunks(2).all(|pair| pair.first() == pair.get(1))
 }
 
-/// For each of a column's values, which come so many times each, the one that stands for it: the
+/// Each of a column's values, which come so many times each, that another stands for, with that one: the
 /// commonest of those that differ only in letter case, spacing or Unicode form, or that are the same boolean.
-pub fn merged_spellings(levels: &[String], counts: &[usize]) -> Vec<usize> {
+pub fn respellings(levels: &[String], counts: &[impl PartialOrd]) -> Vec<(String, String)> {
     let uses = |pair: &&[&str; 2]| {
         levels
             .iter()
@@ -59,7 +59,9 @@ pub fn merged_spellings(levels: &[String], counts: &[usize]) -> Vec<usize> {
             commonest[group] = at;
         }
     }
-    groups.iter().map(|&group| commonest[group]).collect()
+    let pairs = groups.iter().map(|&group| commonest[group]).enumerate();
+    let pairs = pairs.filter(|(from, to)| from != to);
+    Vec::from_iter(pairs.map(|(from, to)| (levels[from].clone(), levels[to].clone())))
 }
 
 #[cfg(test)]
@@ -76,8 +78,9 @@ mod tests {
             ("T,N,Y,F", None),
         ] {
             let column: TextColumn = cells.split(',').map(Some).collect();
-            let mut found = super::merged_spellings(column.levels(), &column.counts()).into_iter();
-            let found = column.map(|_| Some(column.levels()[found.next()?].clone()));
+            let pairs = super::respellings(column.levels(), &column.counts());
+            let pair = |own: &str| pairs.iter().find(|pair| pair.0 == own);
+            let found = column.map(|own| Some(pair(own).map_or(own, |pair| &pair.1).into()));
             assert_eq!(found.levels().join(","), merged.unwrap_or(cells));
         }
     }

@@ -92,7 +92,8 @@ class BanachEstimator(BaseEstimator):  # type: ignore[misc]
     time : str or int, optional
         The column, by name or position, by which later rows are held out.
     keep : str, int or list of them, optional
-        Columns that stay in the model though they look like ids.
+        Columns that stay as they are, though they look like ids, like numbers held as text, or like
+        spellings of one category.
     solver : {"auto", "fppa", "fista"}, default="auto"
         The exact solver, or one of the papers' algorithms.
     max_iter : int, optional

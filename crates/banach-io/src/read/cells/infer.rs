@@ -4,8 +4,8 @@ use super::date::{Stamp, duration, time_of_day};
 use super::gaps::{Gaps, is_missing, is_no_value};
 use super::number::{CURRENCIES, either_number, is_number};
 use super::unit::{self, is_measurement, same_unit};
-use banach_models::excerpt;
 use banach_models::table::{ColumnType, boolean};
+use banach_models::{are_readings, excerpt};
 use std::collections::HashSet;
 
 /// What one cell looks like.
@@ -66,6 +66,12 @@ pub(crate) fn infer(name: &str, cells: &[&str], gaps: &Gaps) -> Result<Option<Gu
             ),
             None => (ColumnType::Number, None),
         }));
+    }
+    // Nor do a few words among many different readings, however often they come.
+    let is_value = |cell: &str| Sort::of(cell, gaps).is_value();
+    if !words.iter().all(|cell| is_value(cell)) && are_readings(name, present.clone(), is_value) {
+        let values = present.iter().copied().filter(|cell| is_value(cell));
+        return infer(name, &Vec::from_iter(values), gaps);
     }
     let (dates, times) = (
         count(|cell| Stamp::parse(cell).is_some()),

@@ -126,8 +126,8 @@ impl Spelling {
                      the workbook itself, or write it as 2024-01-31"
                     }
                     (None, _) => {
-                        "is not a date; write it as 2024-01-31, or if the column holds \
-                     categories, fit with --categorical"
+                        "is not a date; write it as 2024-01-31, name it with --na if it is a gap, or if \
+                     the column holds categories, fit with --categorical"
                     }
                     (_, None) => DATE_IN_DOUBT,
                     _ => {

@@ -4,29 +4,11 @@
 use super::records::Record;
 use crate::read::cells::gaps::Gaps;
 use crate::read::cells::infer::Sort;
+use banach_models::is_summary_label;
 use banach_models::table::Schema;
 use std::collections::{HashMap, HashSet};
 
-/// Labels of a row that sums up the others.
-const SUMMARIES: [&str; 16] = [
-    "total",
-    "totals",
-    "grand total",
-    "overall total",
-    "subtotal",
-    "sum",
-    "average",
-    "averages",
-    "avg",
-    "mean",
-    "summe",
-    "gesamt",
-    "totale",
-    "totaal",
-    "итого",
-    "合计",
-];
-/// Labels that say so only among their like, or where a number should be.
+/// Labels that mark a summary only among their like, or where a number should be.
 const STATISTICS: [&str; 11] = [
     "min", "max", "minimum", "maximum", "median", "count", "std", "stdev", "sd", "std dev", "all",
 ];
@@ -186,7 +168,7 @@ impl Survey {
             let is_summary = [Some(&*label), first_word]
                 .iter()
                 .flatten()
-                .any(|word| SUMMARIES.contains(word));
+                .any(|word| is_summary_label(word));
             (is_summary || STATISTICS.contains(&&*label)).then_some(is_summary || among_values)
         };
         record.cells().enumerate().filter_map(verdict).max()

@@ -15,7 +15,7 @@ use super::{Batches, Opened, Request};
 use crate::error::{Error, Result};
 use crate::limits::MAX_PAGE_BYTES;
 use banach_models::table::{ColumnType, TextColumn, Values};
-use banach_models::{Warnings, column_phrase};
+use banach_models::{Warnings, are_readings, column_phrase};
 use column::{Cell, Decoder, Meaning};
 use pages::Shared;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
@@ -96,21 +96,26 @@ pub(super) fn open(
         );
         return Err(Error::in_file(name, cause));
     }
-    plan.type_columns(request, |_, column, is_target| {
+    plan.type_columns(request, |name, column, is_target| {
         let is_date = |cell: &String| Stamp::parse(cell).is_some_and(|stamp| !stamp.needs_order());
         let is_long = |cell: &String| {
             cell.parse::<i128>()
                 .is_ok_and(|number| number.unsigned_abs() >> f64::MANTISSA_DIGITS > 0)
         };
         Ok(match type_of(column) {
-            ColumnType::Verbatim if !is_target => {
+            ColumnType::Verbatim => {
                 let mut cells = first_cells(column)?;
                 cells.retain(|cell| !cell.is_empty());
-                let are_dates = !cells.is_empty() && cells.iter().all(is_date);
-                Finding::Is(if are_dates {
+                let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok_and(f64::is_finite);
+                let texts = || cells.iter().map(String::as_str);
+                Finding::Is(if are_readings(name, texts(), is_number) {
+                    ColumnType::Number
+                } else if is_target && texts().any(is_number) {
+                    ColumnType::Verbatim
+                } else if !is_target && !cells.is_empty() && cells.iter().all(is_date) {
                     ColumnType::Date
                 } else {
-                    ColumnType::Verbatim
+                    ColumnType::Text
                 })
             }
             ColumnType::Number if is_target && first_cells(column)?.iter().any(is_long) => {
