@@ -123,7 +123,18 @@ fn held_out(model: &Model, held: &HeldOut) -> String {
         });
         line("Split", split_phrase(split) + &other.unwrap_or_default())
     });
-    line("Held out", text) + &split.unwrap_or_default()
+    let kept = why_constant(model, held).map(|why| line("Kept", why));
+    line("Held out", text) + &split.unwrap_or_default() + &kept.unwrap_or_default()
+}
+
+/// Why the review of a log returned a constant, where a linear model's score looks better.
+pub(crate) fn why_constant(model: &Model, held: &HeldOut) -> Option<&'static str> {
+    let is_reviewed = model.terms() == 0 && model.report().scope == Scope::Features;
+    let is_log = matches!(held.split, Some((Split::Time, _) | (_, Reason::Neighbours)));
+    let is_behind = model.classes().is_none() && held.linear_score? < held.score;
+    (is_reviewed && is_log && is_behind).then_some(
+        "a constant, as no model clearly beat the mean or the latest level, and drifts go together by chance",
+    )
 }
 
 /// How rows were held out, and why.

@@ -12,7 +12,8 @@ pub(crate) struct Axis {
     pub label: String,
     pub log: bool,
     pub range: Option<(f64, f64)>,
-    pub categories: Vec<String>,
+    /// The values to mark, with their labels, in place of round numbers.
+    pub marks: Vec<(f64, String)>,
 }
 
 /// An axis with its range settled. `low` and `high` are logarithms on a log axis.
@@ -54,10 +55,9 @@ impl Axis {
     pub fn ticks(&self, scale: Scale, room: f64) -> Vec<(f64, String)> {
         let (low, high) = (scale.low.min(scale.high), scale.low.max(scale.high));
         let room = room.max(3.0);
-        if !self.categories.is_empty() {
-            let stride = (self.categories.len() as f64 / (4.0 * room)).ceil() as usize;
-            let named = self.categories.iter().enumerate().step_by(stride.max(1));
-            return named.map(|(i, name)| (i as f64, name.clone())).collect();
+        if !self.marks.is_empty() {
+            let stride = (self.marks.len() as f64 / (4.0 * room)).ceil() as usize;
+            return self.marks.iter().step_by(stride.max(1)).cloned().collect();
         }
         if !self.log {
             linear_ticks(low, high, room)

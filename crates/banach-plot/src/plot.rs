@@ -72,14 +72,24 @@ impl Plot {
     }
 
     /// Puts names at x = 0, 1, 2, … in place of numbers.
-    pub fn x_categories(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.x.categories = names.into_iter().map(Into::into).collect();
+    pub fn x_categories(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.x_marks((0..).map(f64::from).zip(names.into_iter().map(Into::into)))
+    }
+
+    /// Marks these values of x with these labels, if there are any, in place of round numbers.
+    pub fn x_marks(mut self, marks: impl IntoIterator<Item = (f64, String)>) -> Self {
+        self.x.marks = marks.into_iter().collect();
         self
     }
 
     /// Puts names at y = 0, 1, 2, … in place of numbers.
-    pub fn y_categories(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.y.categories = names.into_iter().map(Into::into).collect();
+    pub fn y_categories(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.y_marks((0..).map(f64::from).zip(names.into_iter().map(Into::into)))
+    }
+
+    /// Marks these values of y with these labels, if there are any, in place of round numbers.
+    pub fn y_marks(mut self, marks: impl IntoIterator<Item = (f64, String)>) -> Self {
+        self.y.marks = marks.into_iter().collect();
         self
     }
 

@@ -30,7 +30,7 @@ pub(crate) struct PathCommand {
     /// Follow N values of lambda, from lambda_max down to a thousandth of it [default for a plain model: 10]
     #[arg(long, value_name = "N", conflicts_with_all = ["terms", "lambda"], value_parser = clap::value_parser!(u16).range(2..=1000))]
     steps: Option<u16>,
-    /// Draw the scores against the terms, or the flash
+    /// Draw the scores against the budget, or the terms
     #[arg(short, long, value_name = "FILE.svg")]
     output: Option<PathBuf>,
     /// Print one JSON object
@@ -41,6 +41,8 @@ pub(crate) struct PathCommand {
 }
 
 struct Step {
+    /// The most terms that it was allowed, on a path along those.
+    budget: Option<usize>,
     fitted: Fitted,
     held_out: Option<Metrics>,
 }
@@ -99,8 +101,9 @@ impl PathCommand {
             (terms, _) => Along::Terms(terms.to_vec()),
         };
         let start = prepared.path(along, watch, &mut |fitted| fits.push(fitted))?;
-        let mut steps = Vec::new();
-        for fitted in fits {
+        let (mut steps, mut budgets) = (Vec::new(), terms.to_vec());
+        budgets.sort_unstable();
+        for (at, fitted) in fits.into_iter().enumerate() {
             shortfall(fitted.model.report())
                 .into_iter()
                 .for_each(|warning| console.warnings.push(warning));
@@ -108,7 +111,12 @@ impl PathCommand {
                 .as_ref()
                 .map(|rows| fitted.model.evaluate_examples(rows))
                 .transpose()?;
-            steps.push(Step { fitted, held_out });
+            let budget = budgets.get(at).copied();
+            steps.push(Step {
+                budget,
+                fitted,
+                held_out,
+            });
         }
         watch.finish();
 
@@ -118,13 +126,20 @@ impl PathCommand {
         if let Some(output) = &self.output {
             let point = |step: &Step| {
                 (
-                    flash_of(&step.fitted.model).unwrap_or(step.fitted.model.terms()),
+                    (step.budget.or(flash_of(&step.fitted.model)))
+                        .unwrap_or(step.fitted.model.terms()),
                     step.fitted.train.score(),
                     step.held_out.as_ref().map(Metrics::score),
                 )
             };
+            let size = match (first.budget, first.fitted.model.integer()) {
+                (Some(_), _) => "budget of terms",
+                (None, Some(_)) => "bytes of flash",
+                (None, None) => "terms",
+            };
             let figure = crate::plots::of_path(
                 &first.fitted.model,
+                size,
                 &steps.iter().map(point).collect::<Vec<_>>(),
             );
             banach_io::write_atomically(output, figure.to_svg().as_bytes())?;
@@ -148,6 +163,7 @@ fn as_json(start: &PathStart, steps: &[Step], scored_on: &str, seconds: f64) -> 
     let entry = |step: &Step| {
         let mut object = report_json(&step.fitted.model);
         object.retain(|key, _| !is_shared(key));
+        object.extend(step.budget.map(|terms| ("budget".into(), json!(terms))));
         object.insert("train".into(), metrics_json(&step.fitted.train).into());
         object.insert(
             "held_out".into(),
@@ -203,7 +219,10 @@ fn as_text(start: &PathStart, steps: &[Step], scored_on: &str) -> String {
         "held out",
     ];
     let mut rows = vec![headings.map(String::from).to_vec()];
-    for Step { fitted, held_out } in steps {
+    for Step {
+        fitted, held_out, ..
+    } in steps
+    {
         let report = fitted.model.report();
         rows.push(vec![
             number(report.lambda),
@@ -228,6 +247,23 @@ fn as_text(start: &PathStart, steps: &[Step], scored_on: &str) -> String {
             row[0] = first;
             row.remove(3);
         }
+    }
+    if steps[0].budget.is_some() {
+        // Budgets that give the same model share a row.
+        let budgets = steps.iter().filter_map(|step| step.budget);
+        let firsts = ["budget".into()]
+            .into_iter()
+            .chain(budgets.map(|own| own.to_string()));
+        rows.iter_mut()
+            .zip(firsts)
+            .for_each(|(row, first)| row.insert(0, first));
+        rows.dedup_by(|later, earlier| {
+            let is_same = later[1..] == earlier[1..];
+            if is_same {
+                earlier[0] += &format!(", {}", later[0]);
+            }
+            is_same
+        });
     }
     format!("{text}\n{}", table(&rows))
 }

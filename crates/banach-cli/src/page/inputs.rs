@@ -49,8 +49,8 @@ pub(super) fn ranges(model: &Model) -> Markup {
     let influence = |input| {
         let all = influences?;
         let at = all.binary_search_by_key(&input, |own| own.input);
-        Some(at.map_or((0.0, 0.0), |at| {
-            (f64::from(all[at].importance), all[at].typical)
+        Some(at.map_or((0.0, None), |at| {
+            (f64::from(all[at].importance), Some(all[at].typical))
         }))
     };
     let importance = |own: &Seen| influence(own.input).map_or(0.0, |own| own.0);
@@ -75,7 +75,8 @@ pub(super) fn ranges(model: &Model) -> Markup {
             }
         };
         let [share, typical] = influence(input).map_or(Default::default(), |own| {
-            [percent(own.0), value(model, input, own.1)]
+            let typical = own.1.map(|typical| value(model, input, typical));
+            [percent(own.0), typical.unwrap_or_else(|| "unused".into())]
         });
         [
             excerpt(&schema.input_name(input)),

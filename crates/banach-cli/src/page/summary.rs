@@ -1,7 +1,7 @@
 //! The page's first screen: what the model predicts, how well, and from what.
 
 use crate::importance::{SLIGHT, direction, ranked};
-use crate::overview::{shortfall, threshold};
+use crate::overview::{shortfall, threshold, why_constant};
 use crate::wording::{count, listing, number};
 use banach_io::model_file;
 use banach_models::{HeldOut, Metrics, Model, excerpt};
@@ -37,7 +37,10 @@ pub(super) fn first_screen(model: &Model, given: Option<&Metrics>) -> Markup {
             }
             " from " (source) ", and learned from " (count(report.rows, "row")) ". "
             @match &report.held_out {
-                Some(held) => (verdict(model, held)),
+                Some(held) => {
+                    (verdict(model, held))
+                    @if let Some(why) = why_constant(model, held) { " The fit kept " (why) "." }
+                }
                 None => "No rows were held out to score it, so its fit does not say how it will do on new ones.",
             }
         }

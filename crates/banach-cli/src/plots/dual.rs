@@ -1,5 +1,6 @@
 //! The certificate as a picture: the dual function η, within ±λ and touching it at the atoms.
 
+use super::calendar;
 use super::space::{CELLS_A_SIDE, INK, point, range, steps, unscaled};
 use crate::failure::{Failure, Outcome};
 use crate::wording::{kernel_name, number, span, width_of};
@@ -77,9 +78,10 @@ impl Scene<'_> {
         excerpt(&self.model.schema().input_name(input))
     }
 
-    fn band(&self, input: usize) -> Plot {
+    fn band(&self, input: usize, range: (f64, f64)) -> Plot {
         let level = self.eta.level();
         let plot = Plot::new().x_label(self.name(input)).y_label("η");
+        let plot = plot.x_marks(calendar::marks(self.model, input, range));
         let plot = plot.y_range(-1.25 * level, 1.25 * level);
         plot.horizontal(level, "λ").horizontal(-level, "−λ")
     }
@@ -101,6 +103,8 @@ impl Scene<'_> {
             let heights = (self.eta).of_kernel(kernel, &Rows::dense(grid.len() / 2, 2, grid)?)?;
             let plot = Plot::new().title(title + ": from −λ (orange) to λ (blue)");
             let plot = plot.x_label(self.name(0)).y_label(self.name(1));
+            let plot = plot.x_marks(calendar::marks(model, 0, x));
+            let plot = plot.y_marks(calendar::marks(model, 1, y));
             let plot = plot.x_range(x.0, x.1).y_range(y.0, y.1);
             let plot = plot.cells(Cells::values(CELLS_A_SIDE, &heights).over(x, y));
             return Ok(plot.series(marks(centres.iter().map(|&at| at.into()))));
@@ -112,15 +116,13 @@ impl Scene<'_> {
         };
         let atoms = Vec::from_iter(centres.iter().map(|at| at[0]));
         let line = Series::line(graph(places(x, &atoms))?);
-        Ok((self.band(0).title(title).series(line)).series(marks(graph(atoms)?)))
+        Ok((self.band(0, x).title(title).series(line)).series(marks(graph(atoms)?)))
     }
 
     fn of_hinges(&self, input: usize, knots: &[f64]) -> Result<Plot, Error> {
         let seen = self.model.preprocessing().seen_of(input);
-        let places = places(
-            seen.map_or((knots[0], knots[0]), |own| (own.low, own.high)),
-            knots,
-        );
+        let range = seen.map_or((knots[0], knots[0]), |own| (own.low, own.high));
+        let places = places(range, knots);
         let [left, right] = self.eta.of_hinges(input, &places)?;
         let touch = |knot: &f64| {
             let at = places.partition_point(|place| place < knot);
@@ -130,7 +132,9 @@ impl Scene<'_> {
             )
         };
         let line = |side: &[f64]| Series::line(places.iter().copied().zip(side.iter().copied()));
-        let plot = self.band(input).series(line(&right).label("(x − t)₊"));
+        let plot = self
+            .band(input, range)
+            .series(line(&right).label("(x − t)₊"));
         let plot = plot.series(line(&left).dashed().label("(t − x)₊"));
         Ok(plot.series(marks(knots.iter().map(touch))))
     }

@@ -1,9 +1,10 @@
 //! Each column's curve, or its levels' effects, in the file's units.
 
+use super::calendar;
 use crate::effects::{additive_differs, in_file_units, output_names, part_name, point_name};
 use crate::failure::Outcome;
 use crate::wording::span;
-use banach_models::{Effect, Examples, Model};
+use banach_models::{Effect, Examples, Model, excerpt};
 use banach_plot::{Colour, Marker, Plot, Series};
 use faer::Mat;
 
@@ -71,6 +72,14 @@ fn plot(model: &Model, effect: &Effect) -> Plot {
             .iter()
             .map(|&x| in_file_units(model, effect, x));
         places.extend(numbers.enumerate().filter(|(_, x)| !x.is_nan()));
+        let range = span(effect.points.iter().copied().filter(|x| !x.is_nan()));
+        let marks = calendar::marks(model, effect.input, range.unwrap_or_default());
+        if effect.period.is_none() && !marks.is_empty() {
+            let placed = |(x, label)| (in_file_units(model, effect, x), label);
+            plot = plot
+                .x_label(excerpt(&model.schema().input_name(effect.input)))
+                .x_marks(marks.into_iter().map(placed));
+        }
     }
     let series = |values: &Mat<f64>, output: usize| {
         let points = places.iter().map(|&(at, x)| (x, values[(at, output)]));

@@ -1,5 +1,6 @@
 //! The picture that suits a model.
 
+mod calendar;
 mod dual;
 pub(crate) mod effects;
 mod space;
@@ -83,15 +84,22 @@ pub(crate) fn of_model(model: &Model, examples: Option<&Examples<'_>>) -> Outcom
         .title(title))
 }
 
-/// Scores against terms, or flash. Each step is (size, training score, held-out score).
-pub(crate) fn of_path(model: &Model, steps: &[(usize, f64, Option<f64>)]) -> Figure {
+/// Scores against sizes, which `size` names. Each step is (size, training score, held-out score).
+pub(crate) fn of_path(model: &Model, size: &str, steps: &[(usize, f64, Option<f64>)]) -> Figure {
     let (factor, unit) = if model.classes().is_some() {
         (100.0, ", %")
     } else {
         (1.0, "")
     };
     // A logarithmic axis has no place for the model with no terms.
-    let steps: Vec<_> = steps.iter().filter(|step| step.0 > 0).collect();
+    let mut steps: Vec<_> = steps.iter().filter(|step| step.0 > 0).collect();
+    steps.sort_by_key(|step| step.0);
+    // Within less than a decade, round numbers need not be whole.
+    let mut marks = Vec::from_iter(steps.iter().map(|step| (step.0 as f64, step.0.to_string())));
+    marks.dedup();
+    if marks.last().is_some_and(|last| last.0 >= 10.0 * marks[0].0) {
+        marks.clear();
+    }
     let train = steps.iter().map(|step| (step.0 as f64, factor * step.1));
     let held_out: Vec<_> = steps
         .iter()
@@ -99,11 +107,8 @@ pub(crate) fn of_path(model: &Model, steps: &[(usize, f64, Option<f64>)]) -> Fig
         .collect();
     let mut plot = Plot::new()
         .title("Score against size")
-        .x_label(if model.integer().is_some() {
-            "bytes of flash"
-        } else {
-            "terms"
-        })
+        .x_label(size)
+        .x_marks(marks)
         .y_label(format!("{}{unit}", measure(model)))
         .log_x();
     if !held_out.is_empty() {

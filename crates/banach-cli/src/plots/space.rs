@@ -1,6 +1,6 @@
 //! A model of one or two inputs, drawn over them in their own units.
 
-use super::shown_rows;
+use super::{calendar, shown_rows};
 use crate::failure::Outcome;
 use crate::wording::{number, span, width_of};
 use banach_kernels::{Kernel, Rows};
@@ -136,6 +136,7 @@ impl<'a> Scene<'a> {
     fn axes(&self) -> Plot {
         Plot::new()
             .x_label(excerpt(&self.model.schema().input_name(0)))
+            .x_marks(calendar::marks(self.model, 0, self.ranges[0]))
             .x_range(self.ranges[0].0, self.ranges[0].1)
     }
 
@@ -235,6 +236,7 @@ impl<'a> Scene<'a> {
         let mut plot = self
             .axes()
             .y_label(excerpt(&self.model.schema().input_name(1)))
+            .y_marks(calendar::marks(self.model, 1, y))
             .y_range(y.0, y.1);
         let points = |class| Series::scatter(self.rows(class).into_iter().map(|(_, point)| point));
         if let Some(classes) = self.model.classes() {

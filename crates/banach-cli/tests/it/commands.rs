@@ -211,6 +211,18 @@ fn paths_run_from_no_terms_to_many() {
 
     let grown = folder.json("path train.csv --terms 6,2");
     assert!(number(&grown["path"][0]["terms"]) <= 2.0 && number(&grown["path"][1]["terms"]) <= 6.0);
+    assert_eq!(
+        [0, 1].map(|at| number(&grown["path"][at]["budget"])),
+        [2.0, 6.0]
+    );
+
+    let table = folder.run("path train.csv --terms 1,2,2 --width 2 --centres data -o path.svg");
+    assert!(
+        table.contains("\nbudget ") && table.contains("\n2, 2 "),
+        "{table}"
+    );
+    let svg = folder.text("path.svg");
+    assert!(svg.contains("budget of terms") && svg.contains(">2<") && !svg.contains(">1.2<"));
 }
 
 #[test]

@@ -148,3 +148,22 @@ fn what_a_model_cannot_answer_is_a_wrong_call() {
         );
     }
 }
+
+#[test]
+fn unused_columns_and_unseen_categories_are_told_as_such() {
+    let folder = Folder::new();
+    folder.run("fit train.csv -o m --max-inputs 1 --terms 1");
+    folder.run("report m -o page.html");
+    assert_eq!(folder.text("page.html").matches(">unused<").count(), 4);
+
+    let text = folder.text("test.csv");
+    folder.write(
+        "new.csv",
+        text.replace("axial", "steam").replace("screw", "gear"),
+    );
+    let said = folder.command("predict m new.csv").output().unwrap().stderr;
+    assert_eq!(
+        String::from_utf8_lossy(&said).matches("not seen").count(),
+        1
+    );
+}

@@ -242,6 +242,21 @@ fn an_unrelated_drift_gets_no_credit() {
 }
 
 #[test]
+fn a_drifting_log_is_explained_and_drawn_over_its_dates() {
+    let folder = Folder::new();
+    let rows =
+        Vec::from_iter((0..120).map(|at| format!("{},{:.3}", at * 7 % 5, f64::from(at).sqrt())));
+    folder.table("log.csv", "when,a,y", &prefixed(rows, minute));
+    let said = folder.complaints("fit log.csv -o m --kernel linear");
+    assert!(
+        said.contains("drifts with column `when`") && !said.contains("--ignore"),
+        "{said}"
+    );
+    folder.run("plot m log.csv -o m.svg");
+    assert!(folder.text("m.svg").contains(">01 Mar 01:00<"));
+}
+
+#[test]
 fn ids_are_left_out_and_axes_are_not() {
     let folder = Folder::new();
     let by_target = sorted_by(independent(100, 1), 3);
