@@ -1,8 +1,11 @@
 //! The names and wording of the command, for a program that holds its rows in memory.
 
+use std::path::Path;
+
 use banach_models::{Error, Examples, Model};
 
 use crate::failure::Failure;
+use crate::outputs::{check_document_output, check_model_output};
 
 pub use crate::options::names::{bytes, kernels, memory, named, shape_kernels};
 pub use crate::overview::shortfall;
@@ -24,4 +27,17 @@ pub fn summary(model: &Model) -> String {
 /// What the model is and how it was chosen, as `fit` and `inspect` say it.
 pub fn overview(model: &Model) -> String {
     crate::overview::overview(model, banach_io::model_file::size(model))
+}
+
+/// Why the command would not write a model, or else a page or an export, over the file at `path`.
+pub fn protection(path: &Path, is_model: bool) -> Option<String> {
+    let outcome = match is_model {
+        true => check_model_output(path, &[]),
+        false => check_document_output(path, &[]),
+    };
+    // The write itself reports a path that cannot be written.
+    match outcome {
+        Err(Failure::WrongCall(message)) => Some(message),
+        _ => None,
+    }
 }

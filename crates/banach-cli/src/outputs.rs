@@ -16,7 +16,10 @@ const DATA_ENDINGS: [&str; 12] = [
 pub(crate) fn check_output(output: &Path, inputs: &[&Path]) -> Outcome {
     check_no_input(output, inputs)?;
     if would_replace(output) && holds_a_model(output) {
-        return Err(refusal(output, "is a model, which only `fit` replaces"));
+        return Err(refusal(
+            output,
+            "is a model, which only another model replaces",
+        ));
     }
     Ok(check_writable(output)?)
 }
@@ -36,7 +39,7 @@ pub(crate) fn check_document_output(output: &Path, inputs: &[&Path]) -> Outcome 
 pub(crate) fn check_model_output(output: &Path, inputs: &[&Path]) -> Outcome {
     check_no_input(output, inputs)?;
     if would_lose_contents(output) && !holds_a_model(output) {
-        let cause = "is not a model, and `fit` replaces only a model or an empty file";
+        let cause = "is not a model, and a model replaces only another or an empty file";
         return Err(refusal(output, cause));
     }
     Ok(check_writable(output)?)

@@ -1,11 +1,12 @@
 //! The libraries' errors and warnings, with options under their names in Python.
 
 use banach_models::Warnings;
-use pyo3::PyErr;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyFileExistsError, PyValueError};
+use pyo3::{PyErr, PyResult};
+use std::path::Path;
 
 /// An option, as Python spells it. Most are the parameter of the same name.
-fn parameter(option: &str, value: Option<&str>) -> String {
+pub fn parameter(option: &str, value: Option<&str>) -> String {
     let name = match option {
         "lambda" => "lam",
         "seed" => "random_state",
@@ -13,6 +14,7 @@ fn parameter(option: &str, value: Option<&str>) -> String {
         "interval" => "coverage",
         "group" => "groups",
         "ignore" => return "`X.drop`".into(),
+        "na" => return "`pandas.to_numeric(column, errors=\"coerce\")`".into(),
         "categorical" => return "the text \"NA\" in place of None".into(),
         // scikit-learn's checks look for the word NaN.
         "missing" if value == Some("mean") => return "`missing=\"mean\"` (for NaN or None)".into(),
@@ -37,6 +39,12 @@ pub fn file_error(error: banach_io::Error) -> PyErr {
         banach_io::Error::Model(error) => refusal(error),
         _ => PyValueError::new_err(error.to_string()),
     }
+}
+
+/// Refuses to replace a file that the command would not.
+pub fn check_output(path: &Path, is_model: bool) -> PyResult<()> {
+    let protection = banach_cli::embed::protection(path, is_model);
+    protection.map_or(Ok(()), |cause| Err(PyFileExistsError::new_err(cause)))
 }
 
 pub fn messages(mut warnings: Warnings) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The fitted model: its predictions, its parts and its files.
 
-use crate::errors::{file_error, messages, refusal};
+use crate::errors::{check_output, file_error, messages, parameter, refusal};
 use crate::rows::{Form, Inputs, Labelled};
 use crate::threads::detached;
 use banach_io::export::{Exporter, kernel_json, report_json};
@@ -71,6 +71,7 @@ impl Model {
     }
 
     fn save(&self, path: PathBuf) -> PyResult<usize> {
+        check_output(&path, true)?;
         model_file::save(&self.0, path).map_err(file_error)
     }
 
@@ -87,7 +88,9 @@ impl Model {
         let exporter = Exporter::new(format)
             .map_err(file_error)?
             .prefix(prefix)
+            .wording(parameter)
             .self_test(self_test);
+        check_output(&path, false)?;
         let precision = precision.map(|name| match name {
             "double" => Double,
             "integer" => Integer,
@@ -189,6 +192,7 @@ impl Model {
         rows: Option<Labelled<'_>>,
         threads: usize,
     ) -> PyResult<Vec<String>> {
+        check_output(&path, false)?;
         let (dataset, mut warnings) = (
             rows.as_ref().map(Labelled::dataset).transpose()?,
             Warnings::default(),

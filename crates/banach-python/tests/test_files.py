@@ -76,3 +76,28 @@ def test_the_training_frame_is_accepted_with_its_row_ids(check_loaded, names):
     with pytest.warns(UserWarning, match="looks like a row id"):
         model = BanachRegressor(**CONVEX).fit(table, Y[:, 0])
     check_loaded(model, table)
+
+
+def test_no_table_or_model_is_replaced_by_another_kind_of_file(tmp_path):
+    model, saved, table = BanachRegressor(**CONVEX).fit(X, Y), tmp_path / "m", tmp_path / "d.csv"
+    table.write_text("x,y\n1,2\n")
+    model.save(saved)
+    model.save(saved)
+    for write, path in [
+        (model.save, table),
+        (model.report, table),
+        (model.report, saved),
+        (lambda path: model.export(path, "json"), saved),
+    ]:
+        earlier = path.read_bytes()
+        with pytest.raises(FileExistsError, match="remove it first"):
+            write(path)
+        assert path.read_bytes() == earlier
+    with pytest.raises(FileNotFoundError):
+        model.save(tmp_path / "absent" / "m")
+
+
+def test_a_refused_export_names_parameters(tmp_path):
+    model = BanachRegressor(terms=2).fit(X, Y[:, 0] ** 2)
+    with pytest.raises(ValueError, match='`shape="plain"` and one `width`'):
+        model.export(tmp_path / "out", "libsvm")

@@ -1,5 +1,5 @@
 use crate::console::{Console, to_stderr};
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, flag};
 use crate::options::{LabelledOptions, one_of};
 use crate::outputs::check_model_document;
 use crate::wording::{bare_score, footprint, line, measure, metrics_json};
@@ -43,6 +43,7 @@ impl Export {
     pub fn run(&self, console: &mut Console) -> Outcome {
         let exporter = Exporter::new(&self.format)?
             .prefix(&self.prefix)
+            .wording(flag)
             .self_test(self.self_test);
         let exporter = (self.precision.into_iter()).fold(exporter, Exporter::precision);
         let model = model_file::load(&self.model)?;

@@ -52,6 +52,11 @@ fn failures_name_their_cause() {
         ("predict values test.csv --probabilities", 2, "regression"),
         ("export values --format c -o m", 2, "nu = 1.2"),
         ("export m --format libsvm -o out", 2, "`design`"),
+        (
+            "export values --format rust --precision float -o out",
+            2,
+            "leave out --precision",
+        ),
         ("fit absent.csv -o m", 1, "absent.csv"),
         ("fit train.csv -o absent/m", 1, "absent/m"),
         ("fit gap.csv -o m --shape plain", 1, "line 3"),

@@ -14,14 +14,14 @@ use banach_models::{Missing, Model, Warnings, excerpt};
 /// How a range file starts: features, sent to −1 and 1.
 const RANGE_OPENING: &str = "x\n-1 1\n";
 
-pub(super) fn write(model: &Model, _: &Exporter, warnings: &mut Warnings) -> Written {
+pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings) -> Written {
     let (schema, expansion) = (model.schema(), model.expansion());
     if !model.is_plain() {
-        return Err(
-            "it holds only a plain model; fit with --shape plain and one --width or --gamma".into(),
-        );
+        return Err(exporter.worded(
+            "it holds only a plain model; fit with {shape=plain} and one {width} or {gamma}",
+        ));
     }
-    let mut gamma = gamma(model)?;
+    let mut gamma = gamma(model).map_err(|cause| exporter.worded(cause))?;
     if expansion.outputs() > 1 {
         return Err(
             "it holds two classes or one output; past two, its classes vote in pairs".into(),
@@ -46,7 +46,8 @@ pub(super) fn write(model: &Model, _: &Exporter, warnings: &mut Warnings) -> Wri
     let (centres, ranges) = if scaled {
         let formula = Formula::new(model)?;
         let ranges = ranges(&formula);
-        check_six_digits(model, &formula, &ranges)?;
+        let advice = exporter.worded("fit with {scale=none} or a larger width, or try c or onnx");
+        check_six_digits(model, &formula, &ranges).map_err(|fault| format!("{fault}; {advice}"))?;
         (scaled_centres(&formula), Some(range_file(&ranges)))
     } else {
         // One unit for all the features moves into γ and the centres, and needs no `svm-scale`.
@@ -114,17 +115,21 @@ fn unscaled_centres(model: &Model, unit: f64) -> Centres {
     centres.collect()
 }
 
-fn gamma(model: &Model) -> Result<f64, String> {
+fn gamma(model: &Model) -> Result<f64, &'static str> {
     let kernels = model.expansion().kernels();
     match kernels.first().map(|kernel| kernel.form()) {
         None => Ok(1.0),
-        Some(Form::Radial { family: family @ Family::Gaussian, width }) if kernels.iter().all(|k| *k == kernels[0]) => {
-            Ok(family.gamma_of_width(width))
-        }
-        Some(Form::Radial { family: Family::Gaussian, .. }) => {
-            Err("it holds one Gaussian of one width, and this model's terms differ; fit with a single --width or --gamma".into())
-        }
-        Some(_) => Err("it takes the gaussian kernel only; try c or onnx".into()),
+        Some(Form::Radial {
+            family: family @ Family::Gaussian,
+            width,
+        }) if kernels.iter().all(|k| *k == kernels[0]) => Ok(family.gamma_of_width(width)),
+        Some(Form::Radial {
+            family: Family::Gaussian,
+            ..
+        }) => Err(
+            "it holds one Gaussian of one width, and this model's terms differ; fit with a single {width} or {gamma}",
+        ),
+        Some(_) => Err("it takes the gaussian kernel only; try c or onnx"),
     }
 }
 
@@ -176,8 +181,7 @@ fn check_six_digits(model: &Model, formula: &Formula, ranges: &[(f64, f64)]) -> 
     match MARGIN * Probes::new(model).error(scores) {
         error if error <= PROMISE => Ok(()),
         error => Err(format!(
-            "svm-scale keeps six digits, so this model may be off by {error:.0e} of the scores' \
-             range; fit with --scale none or a larger width, or try c or onnx"
+            "svm-scale keeps six digits, so this model may be off by {error:.0e} of the scores' range"
         )),
     }
 }

@@ -27,7 +27,7 @@ pub use rounding::Precision;
 
 use crate::error::{Error, Result};
 use banach_kernels::{Form, Kernel};
-use banach_models::{Model, Warnings};
+use banach_models::{Model, Warnings, Wording};
 use files::Companion;
 use std::path::{Path, PathBuf};
 
@@ -52,6 +52,7 @@ pub struct Exporter {
     precision: Option<Precision>,
     prefix: String,
     self_test: bool,
+    wording: Option<Wording>,
 }
 
 impl Exporter {
@@ -77,6 +78,7 @@ impl Exporter {
             precision: None,
             prefix: "banach".into(),
             self_test: false,
+            wording: None,
         })
     }
 
@@ -101,6 +103,18 @@ impl Exporter {
     /// Adds to C or Rust a function that checks some rows against their known scores.
     pub fn self_test(self, self_test: bool) -> Self {
         Self { self_test, ..self }
+    }
+
+    /// Sets how messages spell the options that they concern.
+    pub fn wording(mut self, wording: Wording) -> Self {
+        self.wording = Some(wording);
+        self
+    }
+
+    /// Words in which `{name}` or `{name=value}` marks an option, in that spelling.
+    fn worded(&self, words: &'static str) -> String {
+        let words = banach_models::Error::Options(words);
+        (self.wording).map_or_else(|| words.to_string(), |own| words.worded(own))
     }
 
     /// The model in this format. It is an error if the format cannot hold it.

@@ -161,13 +161,13 @@ impl Arithmetic {
         match asked {
             Some(Precision::Float) => {
                 warnings.push(format!(
-                    "in `float`, this model {fault}; leave out --precision"
+                    "in `float`, this model {fault}; leave the precision out"
                 ));
             }
             _ if error <= PROMISE => warnings.push(format!("even in `double`, this model {fault}")),
             _ => {
                 return Err(format!(
-                    "even in `double`, this model {fault}; fit a smoother one, as with a larger --lambda"
+                    "even in `double`, this model {fault}; fit a smoother one, as with a larger λ"
                 ));
             }
         }

@@ -12,7 +12,7 @@ pub(super) fn write(model: &Model, exporter: &Exporter, warnings: &mut Warnings)
         .precision
         .is_some_and(|own| own != Precision::Integer)
     {
-        return Err("it computes in whole numbers only; leave out --precision".into());
+        return Err(exporter.worded("it computes in whole numbers only; leave out {precision}"));
     }
     let (program, schema) = (Program::new(model, exporter, warnings)?, model.schema());
     let (integer, bits) = (
