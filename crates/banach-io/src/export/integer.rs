@@ -5,7 +5,7 @@ use super::probes::Probes;
 use super::{Export, Exporter, Rounded};
 use banach_models::{Integer, Model, Packed, Warnings};
 
-/// A model gets the fewest of these bits that keep its scores to this share of their range.
+/// A model gets the fewest of these bits that keep its scores to this share of their range, or else the best.
 const BITS: [u32; 4] = [8, 10, 12, 15];
 const AIM: f64 = 2e-3;
 /// A greater loss than this is warned of.
@@ -41,8 +41,10 @@ impl Program {
         let (mut integer, mut error) = (model.integer().cloned(), 0.0);
         for bits in BITS.into_iter().filter(|_| model.integer().is_none()) {
             let own = Integer::new(model, bits).map_err(|error| error.to_string())?;
-            error = self::error(&own, &probes);
-            integer = Some(own);
+            let own_error = self::error(&own, &probes);
+            if integer.is_none() || own_error < error {
+                (integer, error) = (Some(own), own_error);
+            }
             if error <= AIM {
                 break;
             }

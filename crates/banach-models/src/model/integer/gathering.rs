@@ -39,7 +39,8 @@ impl Form<f64> {
             |(input, curve): (usize, Curve)| (input, curve.in_units(schema.layout.unit()));
         let encoders = Vec::from_iter(columns.curves().into_iter().map(in_units));
         let additive = Vec::from_iter(model.additive().iter().cloned().map(in_units));
-        let (inputs, input_bits) = inputs::choose(model, encoders.iter().chain(&additive))?;
+        let (inputs, input_bits) =
+            inputs::choose(model, encoders.iter().chain(&additive), fineness.bits)?;
         let takes_gaps = columns.missing().accepts_gaps() && input_bits > 8;
         let table = |(input, curve): &(usize, Curve)| {
             inputs::tabulate(*input, &inputs[*input], curve, takes_gaps)

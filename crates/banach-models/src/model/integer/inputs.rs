@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cycle, Form, Lookup};
+use super::{Bits, Cycle, Form, Lookup};
 use crate::error::Result;
 use crate::model::{Curve, Encoder, Model, Preprocessing, Seen};
 
@@ -11,6 +11,9 @@ const NARROW: f64 = 32_000.0;
 const WIDE: f64 = 8_000_000.0;
 /// A date's span fewer, so that its cycles go on long after its training range.
 const CYCLIC: f64 = 1_000_000.0;
+/// 16 bits do if a curve takes this many counts to cross its range, or in the finest form, this many.
+const GENTLE: f64 = 32.0;
+const GENTLEST: f64 = 1024.0;
 /// The phases in a cycle.
 pub(super) const PHASES: f64 = 65_536.0;
 
@@ -90,6 +93,7 @@ impl<T> Form<T> {
 pub(super) fn choose<'c>(
     model: &Model,
     curves: impl Iterator<Item = &'c (usize, Curve)> + Clone,
+    bits: Bits,
 ) -> Result<(Vec<IntegerInput>, u32)> {
     let (columns, layout) = (with_ranges(model)?, &model.schema().layout);
     let (plausible, mut has_cycles) = (columns.plausible(), vec![false; model.schema().inputs]);
@@ -123,10 +127,11 @@ pub(super) fn choose<'c>(
         Vec::from_iter(plausible.iter().enumerate().map(input))
     };
     let narrow = within(NARROW);
+    let gentle = if bits.are_finest() { GENTLEST } else { GENTLE };
     Ok(
         match curves
             .clone()
-            .any(|(input, curve)| blurs(&narrow[*input], curve))
+            .any(|(input, curve)| blurs(&narrow[*input], curve, gentle))
         {
             _ if layout.bytes => (narrow, 8),
             true => (within(WIDE), 32),
@@ -136,7 +141,7 @@ pub(super) fn choose<'c>(
 }
 
 /// Whether an input's counts are too coarse for a curve: it has a cycle, or a real step between two.
-fn blurs(input: &IntegerInput, curve: &Curve) -> bool {
+fn blurs(input: &IntegerInput, curve: &Curve, gentle: f64) -> bool {
     let rows = Vec::from_iter(curve.values.chunks(curve.width()));
     let distance = |a: &[f64], b: &[f64]| {
         a.iter()
@@ -149,7 +154,7 @@ fn blurs(input: &IntegerInput, curve: &Curve) -> bool {
         .fold(0.0, f64::max);
     let is_steep = |(knots, rows): (&[f64], &[&[f64]])| {
         let counts = (knots[1] - knots[0]) * input.scale;
-        distance(rows[0], rows[1]) > range * counts.max(1.0) / 32.0
+        distance(rows[0], rows[1]) > range * counts.max(1.0) / gentle
     };
     input.scale != 1.0
         && (curve.period().is_some() || curve.knots().windows(2).zip(rows.windows(2)).any(is_steep))

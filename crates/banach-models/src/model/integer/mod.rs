@@ -71,6 +71,19 @@ pub(crate) struct Bits {
     pub weight: u32,
 }
 
+impl Bits {
+    /// Whether they are so few that finer steps are worth clipping the largest numbers, for which
+    /// training then makes up. With more, every number fits.
+    pub fn clips(self) -> bool {
+        self.centre < 8
+    }
+
+    /// Whether they are the most that there can be, which only an export takes, as its last resort.
+    fn are_finest(self) -> bool {
+        self.centre == FRACTION
+    }
+}
+
 /// The powers of two that each number of a kind is multiplied by, or for `distance`, divided by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Shifts {

@@ -21,6 +21,7 @@ pub(crate) struct Fineness {
 
 impl Integer {
     /// A model with its centres and weights in this many bits, from 4 to 15, and the rest to match.
+    /// Under 8 bits, its largest numbers may be clipped.
     pub fn new(model: &Model, bits: u32) -> Result<Self> {
         let bits = bits.clamp(4, FRACTION);
         let (rows, mut scorer) = (model.made_up_rows(64), model.row_scorer());
@@ -44,9 +45,12 @@ impl Integer {
                 .find(|range| range.is_normal());
             range.unwrap_or(1.0) / f64::from(4 << bits)
         };
+        // A direction's sum has 30 bits, for its weights and its features to share.
+        let features = model.expansion().features().next_power_of_two();
+        let half = (31 - features.ilog2().min(7)) / 2;
         let fineness = Fineness {
             bits: Bits {
-                direction: bits.min(12),
+                direction: bits.min(half),
                 centre: bits,
                 factor: bits + 1,
                 weight: bits + 1,

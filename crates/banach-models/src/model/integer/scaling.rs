@@ -11,10 +11,13 @@ fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
         .fold(0.0, |most, value| value.abs().max(most))
 }
 
-/// The step at which so many bits hold these (value, importance) best. Few bits clip the largest.
-fn best_step(values: &[(f64, f64)], bits: u32) -> f64 {
+/// The step at which so many bits hold these (value, importance) best: all of them, unless it `clips`.
+fn best_step(values: &[(f64, f64)], bits: u32, clips: bool) -> f64 {
     let (low, high) = signed_range(bits);
     let whole = largest(values.iter().map(|own| own.0)) / f64::from(high.max(1));
+    if !clips {
+        return whole;
+    }
     let error = |step: f64| -> f64 {
         let clipped = |x: f64| x - x.clamp(step * f64::from(low), step * f64::from(high));
         values
@@ -49,8 +52,9 @@ impl Form<f64> {
                 .zip(&norms)
                 .map(|((low, high), norm)| 0.5 * (high - low) * norm),
         );
-        // Half of the room is left for training.
-        let room = (projected_limit(ranges.len(), self.bits) / 2).max(1);
+        // Half of the room is left for training, if any may follow.
+        let spare = u32::from(!self.bits.are_finest());
+        let room = (projected_limit(ranges.len(), self.bits) >> spare).max(1);
         let gain = f64::from(room) / widest.max(f64::MIN_POSITIVE * 1e10);
         self.shifts.feature = room.ilog2().saturating_sub(self.bits.centre + 1);
         let step = f64::from(1 << self.shifts.feature);
@@ -109,6 +113,7 @@ impl Form<f64> {
         });
         let (centres, bits, ranges) = (Vec::from_iter(each), self.bits, self.feature_ranges());
         let steepest = largest(centres.iter().map(|own| own.1)).sqrt().max(1e-300);
+        let best_step = |values: &[(f64, f64)], own: u32| best_step(values, own, bits.clips());
         let step =
             best_step(&centres, bits.centre).max(0.25 / steepest / f64::from(1 << bits.centre));
         let direction_step = |own: &Direction<f64>| {
@@ -144,8 +149,10 @@ impl Form<f64> {
         self.shifts.centre = ((step / finest).log2() as u32).min(FRACTION - bits.centre);
         let count = finest.max(step / f64::from(1 << self.shifts.centre));
 
+        // The octaves by which a direction's largest weight may pass its bits.
+        let excess = if bits.clips() { 0.25 } else { 0.0 };
         for (own, step) in self.directions.iter_mut().zip(direction_steps) {
-            own.shift = (((count / step).log2() + 0.25) as u32).min(30);
+            own.shift = (((count / step).log2() + excess) as u32).min(30);
             let gain = f64::from(1 << own.shift) / count;
             own.weights.iter_mut().for_each(|weight| *weight *= gain);
             own.offset /= count;
