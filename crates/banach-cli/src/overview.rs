@@ -47,12 +47,14 @@ pub(crate) fn overview(model: &Model, bytes: usize) -> String {
     names.sort();
     names.dedup();
     let mut parts = vec![format!("{} in {bytes} bytes", count(model.terms(), "term"))];
-    parts.push(if report.hinges.is_some_and(|hinges| hinges > 0) {
-        let (knots, columns) = (model.knots(), model.additive().len());
+    parts.push(if names.is_empty() && !model.additive().is_empty() {
+        let mut columns = Vec::from_iter(model.additive().iter().map(|own| own.0));
+        columns.sort_unstable();
+        columns.dedup();
         format!(
             "a spline with {} on {}",
-            count(knots, "knot"),
-            count(columns, "column")
+            count(model.knots(), "knot"),
+            count(columns.len(), "column")
         )
     } else if names.is_empty() {
         "a constant".into()

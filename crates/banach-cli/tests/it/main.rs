@@ -2,6 +2,7 @@
 
 mod commands;
 mod curves;
+mod integers;
 #[cfg(unix)]
 mod manual;
 #[cfg(unix)]

@@ -56,6 +56,7 @@ impl Prepared<'_> {
             let search = Search {
                 samples: &some,
                 teacher: &teacher,
+                plan,
                 other_terms,
                 bytes: bytes - reserved,
                 seed: plan.plan.seed,

@@ -58,6 +58,11 @@ impl Search<'_> {
             best: None,
         };
         contest.choose_source_and_bits(usual)?;
+        // Curves gain little from more bits, so they are tried once the terms have chosen theirs.
+        for model in self.splines(held_out, &contest.lesson.errors) {
+            let (source, pooling) = (Source::Spline, None);
+            contest.enter(Recipe { source, ..usual }, &Draft { model, pooling })?;
+        }
         if self.has_teacher()
             && !contest.vary(|best| Recipe {
                 own_share: 0.0,
@@ -114,7 +119,7 @@ impl Contest<'_> {
         let instructions = model.integer().map_or(0, |own| own.0.instructions());
         let shape = match recipe.source {
             Source::Fit => "the fit",
-            Source::Additive => "its additive part",
+            Source::Spline => "a spline",
             Source::Axes => "the fit with axes",
             Source::Projected(_) => "a projection",
         };

@@ -1,7 +1,7 @@
 //! The best integer model in so many bytes of flash.
 //!
-//! A few models are started: the ordinary fit, its additive part alone, the same with axes for each
-//! term, and a projection of the inputs as they are. A recipe prunes one to the size and trains it as
+//! A few models are started: the ordinary fit, the same with axes for each term, a projection of the
+//! inputs as they are, and additive splines. A recipe prunes one to the size and trains it as
 //! rounded. `contest` tries recipes by the integer arithmetic itself, and the winner is trained again on
 //! all rows. The search is local, and proves nothing.
 //!
@@ -11,6 +11,7 @@
 //! of curves, of which none is stored. So Adam here keeps a moment for each number, where that of `free`
 //! shares one within a group, and the loss is that of a teacher's soft answers.
 
+mod additive;
 mod contest;
 mod lesson;
 mod pass;
@@ -28,6 +29,7 @@ use faer::Mat;
 
 use crate::error::Result;
 use crate::model::Model;
+use crate::plan::TablePlan;
 use crate::validation::{Samples, calibrate};
 use lesson::Lesson;
 use projected::{Outline, Scatter};
@@ -46,7 +48,7 @@ const PROJECTION_BYTES: usize = 700;
 #[derive(Clone, Copy, Debug)]
 enum Source {
     Fit,
-    Additive,
+    Spline,
     Axes,
     Projected(Outline),
 }
@@ -77,9 +79,9 @@ pub(crate) struct Candidate {
 }
 
 impl Candidate {
-    /// Whether a better teacher would make much of a difference.
+    /// Whether a better teacher would make much of a difference. A spline cannot follow it so closely.
     pub fn leans_on_teacher(&self) -> bool {
-        self.recipe.own_share < 0.5
+        self.recipe.own_share < 0.5 && !matches!(self.recipe.source, Source::Spline)
     }
 }
 
@@ -88,6 +90,7 @@ pub(crate) struct Search<'a> {
     pub samples: &'a Samples<'a>,
     /// The ordinary fit to them, or a constant where that would not help.
     pub teacher: &'a Model,
+    pub plan: &'a TablePlan,
     /// The most terms of a model of another shape than that, which may be none.
     pub other_terms: usize,
     pub bytes: usize,
@@ -174,7 +177,7 @@ impl Search<'_> {
         )
     }
 
-    /// A source's model, after at most so many steps if it has yet to be trained.
+    /// The model of one of the `sources`, after at most so many steps if it has yet to be trained.
     fn start(&self, source: Source, shrinker: &Shrinker<'_>, steps: usize) -> Result<Draft> {
         let mut draft = self.teacher_as_draft();
         if let (Source::Projected(outline), Some(scatter)) = (source, self.scatter(shrinker.lesson))
@@ -188,13 +191,8 @@ impl Search<'_> {
             Source::Fit => return Ok(draft),
             _ => shrinker.form(&draft, BITS[BITS.len() - 1])?,
         };
-        match source {
-            Source::Axes => form.split_into_axes(),
-            Source::Additive => {
-                form.terms.clear();
-                form.tidy();
-            }
-            _ => {}
+        if matches!(source, Source::Axes) {
+            form.split_into_axes();
         }
         shrinker.tune(
             &mut form,
@@ -251,17 +249,16 @@ impl Search<'_> {
         Ok(best.map(|best| best.1))
     }
 
+    /// The starts that may have terms. A constant is one only if there is no other.
     fn sources(&self, lesson: &Lesson<'_>, held_out: &Samples<'_>) -> Result<Vec<Source>> {
         let terms = self.teacher.expansion();
         let mut sources = Vec::from_iter(self.has_teacher().then_some(Source::Fit));
         let is_dense = terms.map().is_plain() && terms.kernels().iter().all(|own| own.is_radial());
-        if terms.terms() > 0 {
-            sources.extend((!self.teacher.additive().is_empty()).then_some(Source::Additive));
-            sources.extend(
-                (is_dense && (3..=MOST_AXES).contains(&terms.features())).then_some(Source::Axes),
-            );
+        if terms.terms() > 0 && is_dense && (3..=MOST_AXES).contains(&terms.features()) {
+            sources.push(Source::Axes);
         }
         sources.extend(self.projection(lesson, held_out)?.map(Source::Projected));
+        sources.extend(sources.is_empty().then_some(Source::Fit));
         Ok(sources)
     }
 
@@ -311,8 +308,9 @@ impl Search<'_> {
         let lesson = &mut self.lesson(recipe.own_share)?;
         if recipe.length == 0 {
             match self.whole(lesson)? {
-                Some(whole) => (draft, recipe.bits) = whole,
-                None => recipe.length = 1,
+                // No rows are left to show what fewer bits would lose.
+                Some(whole) if whole.1 >= recipe.bits => (draft, recipe.bits) = whole,
+                _ => recipe.length = 1,
             }
         }
         Ok(self.cook(recipe, &draft, lesson)?.map(|own| own.1))
