@@ -127,3 +127,19 @@ fn a_spline_learns_from_gaps_and_keeps_to_its_budgets() {
     let path = &folder.json("path train.csv --kernel spline --steps 3")["path"];
     assert!(path[0]["terms"] == 0 && number(&path[2]["terms"]) > 4.0);
 }
+
+#[test]
+fn narrow_peaks_are_followed_with_no_settings() {
+    let row = |step: i32| {
+        let peak = |at: i32| (-f64::from((step - at).pow(2)) / 32.0).exp();
+        let ripple = 0.02 * f64::from(step * step).sin();
+        let signal = peak(40) + 0.8 * peak(80) + 0.6 * peak(86) - peak(150);
+        format!("{step},{}\n", signal + ripple)
+    };
+    let folder = Folder::new();
+    folder.write("peaks.csv", String::from_iter((0..200).map(row)));
+    let report = folder.json("fit peaks.csv -o m");
+    // The ripple alone leaves 0.014.
+    assert!(number(&report["held_out"]["rmse"]) < 0.02, "{report}");
+    assert!(number(&report["terms"]) <= 6.0, "{report}");
+}

@@ -1,5 +1,5 @@
 //! The plain model as a rival to one with stages. On a smooth function with little noise, a curve's
-//! kinks are what limits the stages.
+//! kinks are what limits the stages. On narrow peaks, it is their first terms, which are wide.
 
 use banach_optim::Status;
 
@@ -10,6 +10,10 @@ use crate::validation::Samples;
 
 /// It is tried where the stages leave less than this share of the targets' spread.
 const QUIET: f64 = 0.1;
+/// On so few inputs and rows, what they leave may well be peaks, and this share is enough.
+const PEAK_INPUTS: usize = 2;
+const PEAK_ROWS: usize = 5000;
+const PEAK_QUIET: f64 = 0.7;
 /// It wins with under this share of their error, since it has no trends to follow past the range.
 const CLEARLY: f64 = 0.9;
 /// With more values than this in the rows, it would take longer than the stages did.
@@ -28,8 +32,10 @@ impl Rival {
         let (Some(inputs), Some(held_out)) = (&plan.inputs, staged.held_out()) else {
             return Ok(None);
         };
+        let may_be_peaks = inputs.len() <= PEAK_INPUTS && samples.len() <= PEAK_ROWS;
+        let share = if may_be_peaks { PEAK_QUIET } else { QUIET };
         let is_quiet =
-            samples.classes().is_none() && held_out.score < QUIET * held_out.constant_score;
+            samples.classes().is_none() && held_out.score < share * held_out.constant_score;
         let is_small = samples.len() * inputs.len() <= MOST_VALUES;
         if !(is_quiet && is_small && samples.outputs() == 1)
             || plan.is_confined()
