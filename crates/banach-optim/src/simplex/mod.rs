@@ -235,6 +235,8 @@ pub(crate) fn solve(
         WATCHED + size / 8
     };
     let (mut idle, mut run_length) = (0, RUN_LENGTH + 3 * size);
+    // A run may end higher by rounding, so only a new least is progress. Else two could alternate.
+    let mut least = f64::INFINITY;
     loop {
         let vertex = Vertex::new(design, basis);
         let position = programme.position(&vertex, &pieces);
@@ -266,12 +268,13 @@ pub(crate) fn solve(
             |&(exit, &gradient): &(&Exit, &f64)| exit.descent(gradient).0 >= -exit.tolerance;
         let descending = exits.len() - exits.iter().zip(&gradient).filter(rests).count();
         if best.0.is_finite() {
-            idle = if position.objective < best.0 * (1.0 - 1e-15) {
+            idle = if position.objective < least * (1.0 - 1e-15) {
                 0
             } else {
                 idle + 1
             };
         }
+        least = least.min(position.objective);
         let answer = || {
             (
                 column(&programme.best_coefficients(&vertex, &position)).to_owned(),

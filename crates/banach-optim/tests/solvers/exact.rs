@@ -145,7 +145,7 @@ fn check_paths(outputs: usize, seeds: u64, penalty: Penalty) {
 
 #[test]
 fn l1_closes_the_gap() {
-    check_paths(1, 4, Penalty::L1);
+    check_paths(1, 8, Penalty::L1);
 }
 
 #[test]
